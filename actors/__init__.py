@@ -1,0 +1,1 @@
+"""The modules of an agent, one to a folder, and the messages between them."""

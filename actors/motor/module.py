@@ -1,0 +1,45 @@
+"""The motor module: turns each agent's active state into an action."""
+
+import numpy as np
+
+from icarus.actors.messages import Situation
+from icarus.actors.motor.actions import actions_of, look_up, tabulate
+from icarus.environments.binding import Binding
+from icarus.environments.messages import Actions
+from icarus.knowledge.evaluation import Evaluator
+from icarus.runtime import kernels
+from icarus.runtime.errors import RunFailed
+from icarus.runtime.module import Array, Cohort, Module, shaped
+
+
+class Motor(Module):
+    def __init__(self, cohort: Cohort, binding: Binding) -> None:
+        self.cohort, self.binding = cohort, binding
+        count = len(cohort.agents)
+        self._table, formulas = tabulate(binding.agent, binding.actions)
+        self._evaluator = Evaluator(binding.agent.expressions, count, numbers=formulas) if formulas else None
+        self._evaluated = self._evaluator.numbers if self._evaluator else np.zeros((0, 0))
+        self._readings_shape = (count, len(binding.agent.sensors))
+        self._actions = np.zeros((count, binding.actions.size))
+        kernels.load(look_up, self._table, np.zeros(0, np.int16), np.zeros(0, bool), self._evaluated, self._actions)
+
+    def act(self, situation: Situation) -> Actions:
+        shape = self._readings_shape[:1]
+        states = shaped(situation.state, shape, np.int16, "the situation's states")
+        active = shaped(situation.active, shape, bool, "the situation's active flags")
+        if self._evaluator:
+            self._evaluator.evaluate(
+                shaped(situation.readings, self._readings_shape, float, "the situation's readings")
+            )
+        if (row := look_up(self._table, states, active, self._evaluated, self._actions)) >= 0:
+            raise RunFailed(f"sensing put agent {self.cohort.agents[row]} in state {states[row]}, which does not exist")
+        if self._evaluator:
+            self._refuse_outside(states, active)
+        return Actions(self._actions)
+
+    def _refuse_outside(self, states: Array, active: Array) -> None:
+        agent, space = self.binding.agent, self.binding.actions
+        if (row := space.first_outside(self._actions, active)) is not None:
+            action = actions_of(agent)[states[row]]
+            cause = f"for agent {self.cohort.agents[row]}, {space.refusal(self._actions[row])}"
+            raise agent.file.mistake(action.place if action else ("motor",), cause)

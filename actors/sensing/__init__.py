@@ -1,0 +1,1 @@
+"""Selective sensing with durative states (Langley, 1997)."""

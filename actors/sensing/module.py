@@ -1,0 +1,128 @@
+"""The sensing module: decides what to read, holds the readings, and tracks which state is active."""
+
+import numpy as np
+
+from icarus.actors.messages import Situation
+from icarus.actors.sensing import cycle
+from icarus.actors.sensing.buffer import request_unread, take_readings
+from icarus.actors.sensing.conditions import new_conditions
+from icarus.actors.sensing.durations import new_durations
+from icarus.actors.sensing.state_table import tabulate
+from icarus.actors.sensing.successors import new_successors
+from icarus.environments.binding import Binding
+from icarus.environments.messages import Percepts, Readings, Reads
+from icarus.knowledge.evaluation import Evaluator
+from icarus.runtime import kernels
+from icarus.runtime.errors import RunFailed
+from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays
+
+
+class Sensing(Module):
+    """A tick calls `sense`; or, if the environment is read on request, `begin`, `ask` three times and `conclude`."""
+
+    def __init__(self, cohort: Cohort, binding: Binding) -> None:
+        self.cohort, self.binding = cohort, binding
+        agent, count = binding.agent, len(cohort.agents)
+        settings = agent.sections.sensing
+        table, tests = tabulate(agent)
+        self._evaluator = Evaluator(agent.expressions, count, tests=tests)
+        selective = settings.policy == "learned"
+        self._cycle = cycle.Cycle(
+            table,
+            new_conditions(agent, count if selective and settings.learn_conditions else 0),
+            new_durations(agent, count if selective and settings.learn_durations else 0),
+            new_successors(agent, count if selective and settings.learn_successors else 0),
+            cycle.new_tracking(table, count),
+            selective,
+            (settings.every or 1) if settings.policy == "every" else 1,
+            self._evaluator.tests,
+            wanted=np.zeros((count, table.all_sensors.shape[1]), np.uint64),
+            finding=np.zeros(count, np.int8),
+        )
+        self._held = np.zeros((count, len(agent.sensors)))
+        self._reads = np.zeros(self._held.shape, bool)
+        self._request = np.zeros(self._held.shape, bool)
+        self._active = np.zeros(count, bool)
+        self._round = 0
+        own_motor = agent.sections.modules.motor is not None
+        self._shared_readings = self._held if own_motor or table.action_sensors.any() else None
+        self._needs_a_state = agent.idle is None and not own_motor
+        kernels.load(cycle.run_rounds, self._cycle, self._active, self._active, 0, 0)
+        kernels.load(request_unread, self._cycle.wanted, self._active, self._reads, self._request)
+        kernels.load(take_readings, self._request.ravel(), self._held.ravel(), self._held.ravel())
+
+    def sense(self, percepts: Percepts) -> tuple[Situation, Reads]:
+        assert percepts.values is not None
+        if self._evaluator.calls_user_code:
+            # A user's function could leak, or choke on, a value that was not asked for, so it never sees one.
+            readings = Readings(percepts.values)
+            self.begin(percepts)
+            for _ in range(cycle.ROUNDS - 1):
+                self.ask(readings)
+            return self.conclude(readings)
+        self._evaluator.evaluate(percepts.values)
+        self._start(percepts, cycle.ROUNDS)
+        return self.conclude(Readings(percepts.values))
+
+    def begin(self, percepts: Percepts) -> Reads:
+        self._start(percepts, 1)
+        return Reads(self._request)
+
+    def ask(self, readings: Readings) -> Reads:
+        if self._take(readings) or self._round == 1:
+            self._evaluator.evaluate(self._held)
+        self._run_rounds(self._active, self._round + 1)
+        return Reads(self._request)
+
+    def conclude(self, readings: Readings) -> tuple[Situation, Reads]:
+        self._take(readings)
+        if self._unmatched >= 0 and self._needs_a_state:
+            values = zip(self.binding.agent.sensors, self._held[self._unmatched], strict=True)
+            raise self.binding.agent.file.mistake(
+                ["states"],
+                f"no state matches for agent {self.cohort.agents[self._unmatched]}, with "
+                + ", ".join(f"{name} = {value:.9g}" for name, value in values)
+                + "; add a state that does, or an `idle` action under [motor]",
+            )
+        return Situation(self._active, self._cycle.tracking.state, self._shared_readings), Reads(self._reads)
+
+    def save(self) -> Rows:
+        learned = {
+            "conditions": self._cycle.conditions.counts,
+            "durations": self._cycle.durations.moments,
+            "successors": self._cycle.successors.counts,
+            "successions": self._cycle.successors.totals,
+        }
+        learned = {name: counts for name, counts in learned.items() if len(counts)}
+        return {"held": self._held, **self._cycle.tracking._asdict(), **learned}
+
+    def restore(self, saved: Rows) -> None:
+        restore_arrays(Sensing.save(self), saved)
+
+    def totals(self) -> Rows:
+        return {"mean.unmatched": self._cycle.tracking.unmatched}
+
+    def _start(self, percepts: Percepts, rounds: int) -> None:
+        self._active[:] = percepts.active
+        self._reads.fill(False)
+        self._round = 0
+        self._run_rounds(percepts.first, rounds)
+
+    def _run_rounds(self, first: Array, stop: int) -> None:
+        self._unmatched = cycle.run_rounds(self._cycle, self._active, first, self._round, stop)
+        self._round = stop
+        request_unread(self._cycle.wanted, self._active, self._reads, self._request)
+
+    def _take(self, readings: Readings) -> bool:
+        """Says whether there was anything to take."""
+        if readings.values is None:
+            return False
+        if not take_readings(self._request.ravel(), readings.values.ravel(), self._held.ravel()):
+            row, column = np.argwhere(np.isnan(self._held))[0]
+            agent = self.binding.agent
+            name = agent.sensors[column]
+            raise RunFailed(
+                f"{agent.file.label}: sensors.{name}: the environment gave agent {self.cohort.agents[row]} "
+                f"NaN at position {agent.sections.sensors[name].at} of its observation"
+            )
+        return True

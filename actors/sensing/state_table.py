@@ -1,0 +1,59 @@
+"""The durative states of an agent as arrays. A set of sensors is a row of 64-bit words, a bit for each sensor."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from icarus.knowledge.agent import Agent
+from icarus.runtime.module import Array
+
+
+class StateTable(NamedTuple):
+    first_literal: Array
+    """State `s` has the literals from `first_literal[s]` up to `first_literal[s + 1]`: conditions, then effects."""
+    literal_test: Array
+    """Where a literal is among the tests. Test `s` is whether all conditions of state `s` hold."""
+    literal_sensors: Array
+    condition_sensors: Array
+    action_sensors: Array
+    """Its last row is for the idle action."""
+    all_sensors: Array
+    """It has one row."""
+    ranking: Array
+    """The states from highest priority to lowest, and in the file's order among equals."""
+    priority: Array
+    displaces: Array
+    """`displaces[s, t]`: when `t` matches, it takes over from `s` even though the conditions of `s` still hold."""
+
+
+def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
+    """The table, and the expressions that are its tests."""
+    states, sensors_of = agent.states, agent.expressions.sensors_of
+    literals = [literal.test for state in states for literal in state.conditions + state.effects]
+    distinct = {test: len(states) + order for order, test in enumerate(dict.fromkeys(literals))}
+    priority = np.array([state.priority for state in states], float)
+    preferred = np.tri(len(states), k=-1, dtype=bool)
+    for index, state in enumerate(states):
+        preferred[index, list(state.successors or ())] = True
+    displaces = (priority > priority[:, None]) | ((priority == priority[:, None]) & preferred)
+    actions = [*(state.action.parts for state in states), agent.idle.parts if agent.idle else ()]
+    count = len(agent.sensors)
+    table = StateTable(
+        first_literal=np.cumsum([0, *(len(state.conditions + state.effects) for state in states)]).astype(np.uint32),
+        literal_test=np.array([distinct[test] for test in literals], np.uint32),
+        literal_sensors=_words([sensors_of(test) for test in literals], count),
+        condition_sensors=_words([sensors_of(state.match) for state in states], count),
+        action_sensors=_words([sensors_of(*parts) for parts in actions], count),
+        all_sensors=_words([(1 << count) - 1], count),
+        ranking=np.argsort(-priority, kind="stable").astype(np.uint32),
+        priority=priority,
+        displaces=displaces,
+    )
+    return table, [*(state.match for state in states), *distinct]
+
+
+def _words(sets: Sequence[int], sensors: int) -> Array:
+    words = -(-sensors // 64)
+    rows = [[(bits >> 64 * word) % 2**64 for word in range(words)] for bits in sets]
+    return np.array(rows, np.uint64).reshape(len(sets), words)

@@ -1,0 +1,1 @@
+"""Worlds for agents: the protocol, the module that hosts one, adapters and built-in worlds."""

@@ -1,0 +1,1 @@
+"""Adapters that give outside environments the protocol."""

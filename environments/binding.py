@@ -1,0 +1,75 @@
+"""An agent together with the environment that it names."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from icarus.environments.checker import check_declarations
+from icarus.environments.protocol import Environment
+from icarus.environments.spaces import ActionSpace
+from icarus.environments.worlds import WORLDS
+from icarus.knowledge.agent import Agent, import_callable
+from icarus.runtime.errors import blaming, did_you_mean
+
+Maker = Callable[[range, int], Environment]
+
+
+@dataclass(frozen=True)
+class Binding:
+    """What every module is made from."""
+
+    agent: Agent
+    make: Maker
+    """Makes the environment for some worlds and a seed."""
+    actions: ActionSpace
+    agents_per_world: int
+    read_on_request: bool
+    """The environment has `read`."""
+
+
+def bind(agent: Agent, seed: int) -> Binding:
+    """Makes one world, to learn what it offers and to hold the agent's sensors against that."""
+    with blaming("making the environment"):
+        make = _maker(agent)
+        with _probe(agent, make, seed) as world:
+            for name, sensor in agent.sections.sensors.items():
+                if sensor.at >= world.observation_size:
+                    cause = (
+                        f"{sensor.at} is beyond the observation, whose positions are 0 to {world.observation_size - 1}"
+                    )
+                    raise agent.file.mistake(("sensors", name), cause)
+            return Binding(agent, make, world.actions, world.agents_per_world, hasattr(world, "read"))
+
+
+@contextmanager
+def _probe(agent: Agent, make: Maker, seed: int) -> Iterator[Environment]:
+    with agent.file.at("environment"):
+        world = make(range(1), seed)
+        check_declarations(world)
+    with closing(world):
+        yield world
+
+
+def _maker(agent: Agent) -> Maker:
+    file, section = agent.file, agent.sections.environment
+    if section.world is None:
+        from icarus.environments.adapters.gymnasium_worlds import GymnasiumWorlds, find_spec
+
+        with file.at("environment", "gymnasium"):
+            return partial(
+                GymnasiumWorlds, spec=find_spec(str(section.gymnasium), file.folder), options=section.options
+            )
+    if ":" not in section.world and section.world not in WORLDS:
+        cause = f"{section.world!r} is neither a built-in world nor 'module:Class'{did_you_mean(section.world, WORLDS)}"
+        raise file.mistake(("environment", "world"), cause)
+    world_class = import_callable(file, WORLDS.get(section.world, section.world), "environment", "world")
+    signature = inspect.signature(world_class)
+    try:
+        signature.bind(range(1), 0, **section.options)
+    except TypeError as error:
+        known = list(signature.parameters)[2:]
+        hint = next((did_you_mean(name, known) for name in section.options if name not in known), "")
+        raise file.mistake(("environment", "options"), f"{section.world}(worlds, seed, ...): {error}{hint}") from None
+    return partial(world_class, **section.options)

@@ -1,0 +1,128 @@
+"""Holds an environment against the protocol. Each failure states the broken rule."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
+from icarus.environments.ledger import FIXED_COLUMNS
+from icarus.environments.protocol import Environment, Objects
+from icarus.environments.spaces import ActionSpace
+from icarus.runtime import wire
+from icarus.runtime.errors import UsageError
+from icarus.runtime.module import Array
+
+_WORLDS = 3
+_STEPS = 4
+
+
+def _require(holds: object, rule: str) -> None:
+    if not holds:
+        raise UsageError(f"the environment breaks the protocol: {rule}")
+
+
+def check_declarations(world: object) -> None:
+    _require(isinstance(world, Environment), "its class must derive from icarus.Environment")
+    for name in ("observation_size", "agents_per_world"):
+        value = getattr(world, name, None)
+        _require(isinstance(value, int | np.integer) and value > 0, f"{name} must be a positive whole number")
+    _require(isinstance(getattr(world, "actions", None), ActionSpace), "actions must be an icarus.ActionSpace")
+    measures = getattr(world, "measures", ())
+    _require(
+        isinstance(measures, tuple | list)
+        and all(str(name).isidentifier() and not name.startswith("reads_") for name in measures)
+        and len({*measures, *FIXED_COLUMNS}) == len(measures) + len(FIXED_COLUMNS),
+        "measures must be a tuple of distinct names, none of which the table of episodes has already",
+    )
+
+
+def check_behaviour(make: Callable[[range, int], Environment]) -> None:
+    """Plays a few steps with a few worlds."""
+    with ExitStack() as stack:
+
+        def begin(worlds: range) -> Environment:
+            world = stack.enter_context(closing(make(worlds, 0)))
+            world.reset(np.ones(len(worlds), bool))
+            return world
+
+        batch, alone = begin(range(_WORLDS)), begin(range(_WORLDS - 1, _WORLDS))
+        last = slice(-batch.agents_per_world, None)
+        _require(
+            np.array_equal(_play(batch, _WORLDS)[:, last], _play(alone, 1), equal_nan=True),
+            "a world must depend only on the seed, its number and its actions, whatever batch it is in",
+        )
+        saved = wire.decode(wire.encoder().pack(dict(batch.save())))
+        for name, values in saved.items():
+            _require(
+                isinstance(values, list | np.ndarray) and len(values) in (_WORLDS, _WORLDS * batch.agents_per_world),
+                f"save() must give {name!r} an entry for each agent or each world",
+            )
+        restored = begin(range(_WORLDS))
+        lost = restored.restore(saved)
+        _require(
+            (lost is not None and np.any(lost))
+            or np.array_equal(_play(batch, _WORLDS), _play(restored, _WORLDS), equal_nan=True),
+            "after restore() a world must go on as the saved one does, or be flagged as lost",
+        )
+        before = _observe(batch, _WORLDS)
+        batch.step(_some_actions(batch, len(before)), np.zeros(len(before), bool))
+        _require(
+            np.array_equal(before, _observe(batch, _WORLDS), equal_nan=True),
+            "step() must leave a world with no active agent as it is",
+        )
+
+
+def _play(world: Environment, worlds: int) -> Array:
+    """For each step and agent, the observation and the reward."""
+    agents = worlds * world.agents_per_world
+    active, history = np.ones(agents, bool), []
+    for _ in range(_STEPS):
+        observation = _observe(world, worlds)
+        reward, terminated, truncated, measures = world.step(_some_actions(world, agents), active)
+        for name, values in {"reward": reward, "terminated": terminated, "truncated": truncated}.items():
+            _require(np.shape(values) == (agents,), f"step() must give {name} an entry for each agent")
+        _require(
+            not world.measures or np.shape(measures) == (agents, len(world.measures)),  # type: ignore[arg-type]
+            "step() must give measures a row for each agent and a column for each name",
+        )
+        history.append(np.column_stack([observation, np.where(active, reward, 0)]))
+        active = active & ~np.logical_or(terminated, truncated)
+        over = ~active.reshape(worlds, -1).any(axis=1)
+        world.reset(over)
+        active |= over.repeat(world.agents_per_world)
+    return np.array(history)
+
+
+def _observe(world: Any, worlds: int) -> Array:
+    shape = (worlds * world.agents_per_world, world.observation_size)
+    observation = np.array(world.observe(), float)
+    _require(observation.shape == shape, "observe() must give a row of observation_size numbers for each agent")
+    if hasattr(world, "read"):
+        chequered = np.indices(shape).sum(axis=0) % 2 == 0
+        for mask in (chequered, ~chequered):
+            values = np.asarray(world.read(mask), float)
+            _require(
+                values.shape == shape and np.array_equal(values[mask], observation[mask], equal_nan=True),
+                "read(mask) must agree with observe() wherever the mask is set",
+            )
+    if (objects := world.objects()) is not None:
+        _check_objects(objects, shape[0])
+    return observation
+
+
+def _check_objects(objects: Objects, agents: int) -> None:
+    owner, whole = objects["owner"], objects["whole"]
+    _require(
+        all(np.shape(column) == (len(owner),) for column in (whole, *objects["attributes"].values())),
+        "every array of objects() must have an entry for each object",
+    )
+    _require(np.all((owner >= 0) & (owner < agents)), "an object's owner must be the row of an agent")
+    _require(
+        np.all((whole >= -1) & (whole < np.arange(len(owner)))) and np.all((whole < 0) | (owner[whole] == owner)),
+        "a part must come after its whole, and have the same owner",
+    )
+
+
+def _some_actions(world: Environment, agents: int) -> Array:
+    return np.tile(np.clip(np.ones(world.actions.size), world.actions.low, world.actions.high), (agents, 1))

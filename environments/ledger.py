@@ -1,0 +1,133 @@
+"""The account of what each agent did: its running hash, its current episode and its totals."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from icarus.environments.protocol import Outcome
+from icarus.runtime import kernels
+from icarus.runtime.errors import RunFailed
+from icarus.runtime.kernels import kernel
+from icarus.runtime.module import Array, Rows
+from icarus.runtime.randomness import mix, mix_number
+
+FIXED_COLUMNS = ("agent", "episode", "steps", "return", "terminated", "truncated", "interrupted", "sensing_cost")
+
+# A tally has these columns, then one for each sensor's reads, then one for each measure's sum.
+_STEPS, _RETURN, _READS = 0, 1, 2
+
+
+@kernel
+def _enter_step(trace: Array, tally: Array, active: Array, actions: Array, reads: Array, outcome: Outcome) -> int:
+    """Returns how many episodes ended, or -1 if a reward is not finite."""
+    ended, sensors = 0, reads.shape[1]
+    measures: Array = outcome.measures  # type: ignore[assignment]
+    for agent in range(len(active)):
+        if not active[agent]:
+            continue
+        reward = outcome.reward[agent]
+        if not np.isfinite(reward):
+            return -1
+        tally[agent, _STEPS] += 1
+        tally[agent, _RETURN] += reward
+        pattern = np.uint64(0)
+        for sensor in range(sensors):
+            tally[agent, _READS + sensor] += reads[agent, sensor]
+            pattern = pattern * np.uint64(0x100000001B3) + np.uint64(reads[agent, sensor])
+        for measure in range(measures.shape[1]):
+            tally[agent, _READS + sensors + measure] += measures[agent, measure]
+        running = mix_number(mix(trace[agent], pattern), reward)
+        for part in range(actions.shape[1]):
+            running = mix_number(running, actions[agent, part])
+        trace[agent] = running
+        ended += outcome.terminated[agent] | outcome.truncated[agent]
+    return ended
+
+
+class Ledger:
+    def __init__(self, agents: range, costs: Mapping[str, float], measures: Sequence[str]) -> None:
+        self._agents, self._costs, self._measures = agents, dict(costs), measures
+        count = len(agents)
+        self._trace = np.zeros(count, np.uint64)
+        self._tally = np.zeros((count, _READS + len(costs) + len(measures)))
+        self._closed = np.zeros_like(self._tally)
+        self._finished_return = np.zeros(count)
+        self._interrupted = np.zeros(count, np.int64)
+        self.finished = np.zeros(count, np.int64)
+        """How many episodes each agent has finished."""
+        flags, table = np.zeros(0, bool), np.zeros((0, 0))
+        outcome = Outcome(np.zeros(0), flags, flags, table)
+        kernels.load(_enter_step, self._trace, self._tally, flags, table, table.astype(bool), outcome)
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            "trace": self._trace,
+            "tally": self._tally,
+            "closed": self._closed,
+            "finished": self.finished,
+            "finished_return": self._finished_return,
+            "interrupted": self._interrupted,
+        }
+
+    def enter_step(self, active: Array, actions: Array, reads: Array, outcome: Outcome) -> bool:
+        """Says whether an episode ended."""
+        ended = _enter_step(self._trace, self._tally, active, actions, reads, outcome)
+        if ended < 0:
+            row = int((active & ~np.isfinite(outcome.reward)).argmax())
+            raise RunFailed(f"the environment gave agent {self._agents[row]} a reward of {outcome.reward[row]}")
+        return ended > 0
+
+    def under_way(self) -> Array:
+        """The agents that have taken a step in their current episode."""
+        return self._tally[:, _STEPS] > 0
+
+    def finish(self, rows: Array, outcome: Outcome) -> dict[str, Array]:
+        episodes = self._close(rows, outcome.terminated[rows], outcome.truncated[rows])
+        self.finished[rows] += 1
+        self._finished_return[rows] += episodes["return"]
+        return episodes
+
+    def interrupt(self, rows: Array) -> dict[str, Array]:
+        episodes = self._close(rows, np.zeros(len(rows), bool), np.zeros(len(rows), bool))
+        self._interrupted[rows] += 1
+        return episodes
+
+    def totals(self) -> Rows:
+        whole_run = self._closed + self._tally
+        sensors = len(self._costs)
+        return {
+            **{name: self.arrays()[name] for name in ("trace", "finished", "finished_return", "interrupted")},
+            "steps": whole_run[:, _STEPS],
+            **{f"reads.{name}": whole_run[:, _READS + column] for column, name in enumerate(self._costs)},
+            "mean.sensing_cost": self._cost(whole_run),
+            **{f"mean.{name}": whole_run[:, _READS + sensors + column] for column, name in enumerate(self._measures)},
+        }
+
+    def _close(self, rows: Array, terminated: Array, truncated: Array) -> dict[str, Array]:
+        """Gives the episodes' rows of the results."""
+        tally = self._tally[rows]
+        self._closed[rows] += tally
+        self._tally[rows] = 0
+        steps, sensors = tally[:, _STEPS], len(self._costs)
+        fixed = (
+            rows + self._agents.start,
+            self.finished[rows] + self._interrupted[rows],
+            steps.astype(np.int64),
+            tally[:, _RETURN],
+            terminated,
+            truncated,
+            ~(terminated | truncated),
+            self._cost(tally),
+        )
+        return {
+            **dict(zip(FIXED_COLUMNS, fixed, strict=True)),
+            **{f"reads_{name}": tally[:, _READS + column].astype(np.int64) for column, name in enumerate(self._costs)},
+            **{name: tally[:, _READS + sensors + column] / steps for column, name in enumerate(self._measures)},
+        }
+
+    def _cost(self, tally: Array) -> Array:
+        # Not a matrix product, whose rounding would depend on the size of the cohort.
+        total = np.zeros(len(tally))
+        for column, cost in enumerate(self._costs.values()):
+            total += cost * tally[:, _READS + column]
+        return total

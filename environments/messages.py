@@ -1,0 +1,35 @@
+"""Messages to and from the environment module. Arrays have a row for each agent, and a column for each sensor."""
+
+from typing import NamedTuple
+
+from icarus.environments.protocol import Objects
+from icarus.runtime.module import Array
+
+
+class Percepts(NamedTuple):
+    """Opens a tick."""
+
+    active: Array
+    """The agents that act in this tick. Other rows of any message mean nothing."""
+    first: Array
+    """The agents for which an episode begins."""
+    values: Array | None
+    """Every sensor's value, or None if the environment is read on request."""
+    objects: Objects | None
+
+
+class Reads(NamedTuple):
+    """Which sensors to read, or which were read in the whole tick."""
+
+    mask: Array
+
+
+class Readings(NamedTuple):
+    """The answer to a request: right where its mask was set. None if it asked for nothing."""
+
+    values: Array | None
+
+
+class Actions(NamedTuple):
+    values: Array
+    """A column for each part of the action."""

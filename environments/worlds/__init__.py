@@ -1,0 +1,3 @@
+"""Built-in worlds."""
+
+WORLDS = {"pole": "icarus.environments.worlds.pole:Pole"}

@@ -1,0 +1,133 @@
+"""The pole of Langley's "Learning to Sense Selectively in Physical Domains" (1997)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from icarus.environments.protocol import Environment, Outcome
+from icarus.environments.spaces import ActionSpace
+from icarus.runtime import kernels
+from icarus.runtime.errors import UsageError
+from icarus.runtime.kernels import inlined, kernel
+from icarus.runtime.module import Array, Rows, restore_arrays
+from icarus.runtime.randomness import uniform
+
+_GRAVITY, _FORCE = 9.8, 10.0
+_POLE_MASS, _TOTAL_MASS, _HALF_LENGTH = 0.1, 1.1, 0.5
+_FALLEN = 1.571
+_ANGLE, _VELOCITY, _ACCELERATION = 0, 1, 2
+
+
+class _Poles(NamedTuple):
+    motion: Array
+    cycle: Array
+    draws: Array
+    """How many random numbers each world has used."""
+    seed: int
+    first_world: int
+    tau: float
+    cycles: int
+    disturbance: float
+
+
+class Pole(Environment):
+    """A pole hinged to a cart on an endless track.
+
+    Observation: angle (rad, positive to the right), angular velocity, angular acceleration.
+    Actions: -1 pushes the cart left, 0 leaves it, 1 pushes it right, which lowers the angular velocity.
+    Reward: 1 for each step after which the pole has not fallen.
+    Measures: `error`, the absolute angle.
+    Episodes: start at rest within 0.1 rad of upright; terminated at 1.571 rad, truncated after `cycles` steps.
+    Options: `cycles`; `tau`, the seconds in a step; `disturbance`, the chance in each step of an outside force
+    twice the agent's, in a random direction.
+    """
+
+    observation_size = 3
+    actions = ActionSpace.discrete(3, start=-1)
+    measures = ("error",)
+
+    def __init__(
+        self, worlds: range, seed: int, cycles: int = 100, tau: float = 0.005, disturbance: float = 0.0
+    ) -> None:
+        if type(cycles) is not int or not 0 < cycles < 2**63:
+            raise UsageError(f"the option 'cycles' must be a positive whole number, not {cycles!r}")
+        if type(tau) not in (int, float) or not 0 < tau <= 1:
+            raise UsageError(f"the option 'tau' must be above 0 and at most 1, not {tau!r}")
+        if type(disturbance) not in (int, float) or not 0 <= disturbance <= 1:
+            raise UsageError(f"the option 'disturbance' must be from 0 to 1, not {disturbance!r}")
+        count = len(worlds)
+        arrays = np.zeros((count, 3)), np.zeros(count, np.int64), np.zeros(count, np.int64)
+        self._poles = _Poles(*arrays, seed, worlds.start, float(tau), cycles, float(disturbance))
+        self._outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), np.zeros((count, 1)))
+
+    def reset(self, worlds: Array) -> None:
+        kernels.load(_step, self._poles, np.zeros((0, 0)), worlds, self._outcome)
+        _reset(self._poles, worlds)
+
+    def observe(self) -> Array:
+        return self._poles.motion
+
+    def step(self, actions: Array, active: Array) -> Outcome:
+        _step(self._poles, actions, active, self._outcome)
+        return self._outcome
+
+    def save(self) -> Rows:
+        return {"motion": self._poles.motion, "cycle": self._poles.cycle, "draws": self._poles.draws}
+
+    def restore(self, saved: Rows) -> None:
+        restore_arrays(self.save(), saved)
+
+
+@inlined
+def _draw(poles: _Poles, row: int) -> float:
+    poles.draws[row] += 1
+    return uniform(poles.seed, poles.first_world + row, poles.draws[row])
+
+
+@kernel
+def _reset(poles: _Poles, worlds: Array) -> None:
+    for row in range(len(worlds)):
+        if worlds[row]:
+            poles.motion[row, _ANGLE] = 0.2 * _draw(poles, row) - 0.1
+            poles.motion[row, _VELOCITY] = poles.motion[row, _ACCELERATION] = 0.0
+            poles.cycle[row] = 0
+
+
+@inlined
+def _outside_force(poles: _Poles, row: int) -> float:
+    chance = _draw(poles, row)
+    if chance >= poles.disturbance:
+        return 0.0
+    return 2 * _FORCE if chance < poles.disturbance / 2 else -2 * _FORCE
+
+
+@inlined
+def _angular_acceleration(angle: float, velocity: float, force: float) -> float:
+    """The frictionless cart-pole of Barto, Sutton and Anderson (1983)."""
+    sin, cos = math.sin(angle), math.cos(angle)
+    thrust = (force + _POLE_MASS * _HALF_LENGTH * velocity * velocity * sin) * (1 / _TOTAL_MASS)
+    return (_GRAVITY * sin - cos * thrust) / (_HALF_LENGTH * (4 / 3 - _POLE_MASS / _TOTAL_MASS * cos * cos))
+
+
+@kernel
+def _step(poles: _Poles, actions: Array, active: Array, outcome: Outcome) -> None:
+    motion = poles.motion
+    errors: Array = outcome.measures  # type: ignore[assignment]
+    for row in range(len(active)):
+        if not active[row]:
+            continue
+        force = _FORCE * actions[row, 0]
+        if poles.disturbance > 0:
+            force += _outside_force(poles, row)
+        acceleration = _angular_acceleration(motion[row, _ANGLE], motion[row, _VELOCITY], force)
+        # Semi-implicit Euler: the explicit kind adds energy, and the paper's controller has no damping.
+        velocity = motion[row, _VELOCITY] + poles.tau * acceleration
+        angle = motion[row, _ANGLE] + poles.tau * velocity
+        motion[row, _ANGLE], motion[row, _VELOCITY], motion[row, _ACCELERATION] = angle, velocity, acceleration
+        poles.cycle[row] += 1
+        fallen = abs(angle) >= _FALLEN
+        outcome.reward[row] = not fallen
+        outcome.terminated[row] = fallen
+        outcome.truncated[row] = poles.cycle[row] >= poles.cycles
+        errors[row, 0] = abs(angle)

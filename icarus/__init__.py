@@ -1,0 +1,63 @@
+"""ICARUS runs many agents that sense selectively, as cooperating Ray actors."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from icarus.actors.messages import Situation
+    from icarus.actors.motor.module import Motor
+    from icarus.actors.sensing.module import Sensing
+    from icarus.api import check, load, new, resume, run, status
+    from icarus.environments.messages import Actions, Percepts, Reads
+    from icarus.environments.protocol import Environment, Outcome
+    from icarus.environments.spaces import ActionSpace
+    from icarus.result import Result
+    from icarus.runtime.errors import IcarusError, RunFailed, UsageError
+    from icarus.runtime.module import Module
+
+__all__ = [
+    "ActionSpace",
+    "Actions",
+    "Environment",
+    "IcarusError",
+    "Module",
+    "Motor",
+    "Outcome",
+    "Percepts",
+    "Reads",
+    "Result",
+    "RunFailed",
+    "Sensing",
+    "Situation",
+    "UsageError",
+    "check",
+    "load",
+    "new",
+    "resume",
+    "run",
+    "status",
+]
+
+# Lightest first: a name is looked for in each in turn, so that importing `icarus` costs nothing.
+_HOMES = (
+    "runtime.errors",
+    "runtime.module",
+    "environments.protocol",
+    "environments.messages",
+    "actors.messages",
+    "api",
+    "actors.motor.module",
+    "actors.sensing.module",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(importlib.import_module(f"{__name__}.{home}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

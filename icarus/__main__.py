@@ -1,0 +1,3 @@
+from icarus.cli import main
+
+main()

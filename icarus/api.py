@@ -1,0 +1,148 @@
+"""What the command line does, for Python."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from icarus import agents as agent_files
+from icarus.knowledge.agent_file import read_text
+from icarus.result import Result
+from icarus.runtime.checkpoints import Checkpoints
+from icarus.runtime.errors import UsageError, blaming, did_you_mean
+from icarus.runtime.job import Layout
+from icarus.runtime.run_folder import RunFolder, Status
+from icarus.settings import DEFAULT_STEPS, Settings, digest, write_agent
+
+if TYPE_CHECKING:
+    from icarus.knowledge.agent import Agent
+
+Place = str | PathLike[str]
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C ended the run in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"stopped; resume {str(folder)!r} to go on")
+        self.folder = folder
+
+
+def run(
+    agent: Place,
+    *,
+    agents: int | None = None,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    layout: Layout = "split",
+    cohorts: int | None = None,
+    out: Place | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> Result:
+    """Runs copies of an agent, given as a file or a built-in name: by default one world's worth, for 1,000 steps.
+
+    Each stops at the first of `steps` and `episodes`. `overrides` maps dotted keys of the agent file to values.
+    Ctrl-C writes a checkpoint and then raises KeyboardInterrupt.
+    """
+    from icarus.launcher import launch, planned
+
+    steps = DEFAULT_STEPS if steps is None and episodes is None else steps
+    settings, text = _request(
+        agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, layout=layout, cohorts=cohorts
+    )
+    with planned(settings, text) as plan:
+        name = Path(settings.agent).stem
+        folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out))
+        with folder.owned() as lock:
+            write_agent(folder.path, text)
+            settings.write(folder.path)
+            try:
+                launch(plan, folder, lock, 0, progress=progress)
+            except KeyboardInterrupt:
+                raise Stopped(folder.path) from None
+    return Result.read(folder)
+
+
+def resume(
+    run: Place,
+    *,
+    steps: int | None = None,
+    layout: Layout | None = None,
+    cohorts: int | None = None,
+    progress: bool = False,
+) -> Result:
+    """Goes on from a run's latest checkpoint. `steps` is the new total. It imports the Python that the agent names."""
+    from icarus.launcher import launch, planned
+
+    folder = RunFolder.open(Path(run))
+    with folder.owned() as lock:
+        settings = Settings.read(folder.path).changed(steps=steps, layout=layout, cohorts=cohorts)
+        checkpoints, before = Checkpoints(folder.path), folder.written_status()
+        start = checkpoints.latest()
+        if start is not None:
+            checkpoints.verify(start)
+            if settings.steps is not None and settings.steps < start:
+                raise UsageError(f"steps: is the new total, and {folder.path} has taken {start:,} already")
+        if before.state != "finished" or before.checkpoint != start or steps not in (None, start):
+            with planned(settings, settings.read_agent(folder.path)) as plan:
+                settings.write(folder.path)
+                try:
+                    launch(plan, folder, lock, before.generation + 1, progress=progress)
+                except KeyboardInterrupt:
+                    raise Stopped(folder.path) from None
+    return Result.read(folder)
+
+
+def status(run: Place) -> Status:
+    """How a run is doing. Any process may ask, at any time."""
+    return RunFolder.open(Path(run)).status()
+
+
+def load(run: Place) -> Result:
+    """The results of a run as of its latest checkpoint. It runs no code from the folder."""
+    return Result.read(RunFolder.open(Path(run)))
+
+
+def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent":
+    """Raises UsageError at the first mistake in an agent file, or in how it fits its environment."""
+    from icarus.environments.checker import check_behaviour
+    from icarus.launcher import planned
+
+    request = _request(agent, overrides, agents=None, steps=None, episodes=None, seed=0, layout="inline", cohorts=None)
+    with planned(*request) as plan:
+        checked = plan.binding.agent
+        if checked.sections.environment.world:
+            with blaming("the environment"), checked.file.at("environment", "world"):
+                check_behaviour(plan.binding.make)
+        return checked
+
+
+def new(name: Place, *, template: str | None = None) -> Path:
+    """Copies a built-in agent to NAME.toml: `template`, or the one of that name, or else `cartpole`."""
+    path = Path(name) if Path(name).suffix == ".toml" else Path(f"{name}.toml")
+    template = template or (path.stem if path.stem in agent_files.BUILT_IN else "cartpole")
+    if template not in agent_files.BUILT_IN:
+        raise UsageError(f"there is no built-in agent {template!r}{did_you_mean(template, agent_files.BUILT_IN)}")
+    try:
+        with path.open("xb") as file:
+            file.write(agent_files.BUILT_IN[template].read_bytes())
+    except FileExistsError:
+        raise UsageError(f"{path}: exists already, and is never overwritten") from None
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    return path
+
+
+def _request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) -> tuple[Settings, str]:
+    path = agent_files.find(Path(agent))
+    text = read_text(path)
+    settings = Settings.checked(
+        agent=str(Path(agent)),
+        agent_sha256=digest(text),
+        code_folder=None if path in agent_files.BUILT_IN.values() else str(path.resolve().parent),
+        overrides=dict(overrides or {}),
+        **options,
+    )
+    return settings, text

@@ -1,0 +1,188 @@
+"""The command line. Everything heavy is imported inside the commands, so that help comes at once."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import icarus
+from icarus.runtime.errors import IcarusError
+
+if TYPE_CHECKING:
+    from icarus.result import Result
+
+app = typer.Typer(
+    help="Run many agents that sense selectively.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+_INTERRUPTED = 130
+
+
+class Layout(StrEnum):
+    split = "split"
+    packed = "packed"
+    inline = "inline"
+
+
+AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that run side by side.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
+]
+_LAYOUT_HELP = "A Ray actor for each module, one for each cohort, or no Ray."
+
+
+@app.command()
+def run(
+    agent: AgentArgument,
+    agents: Annotated[int | None, typer.Option(help="How many agents.  [default: one world's]")] = None,
+    steps: Annotated[int | None, typer.Option(help="Steps for each agent.  [default: 1000 without --episodes]")] = None,
+    episodes: Annotated[int | None, typer.Option(help="Episodes for each agent.")] = None,
+    seed: Annotated[int, typer.Option(help="One seed gives one result.")] = 0,
+    layout: Annotated[Layout, typer.Option(help=_LAYOUT_HELP)] = Layout.split,
+    cohorts: CohortsOption = None,
+    out: Annotated[Path | None, typer.Option(help="The run folder.  [default: a new one under runs/]")] = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run copies of an agent."""
+    options: dict[str, Any] = {"agents": agents, "steps": steps, "episodes": episodes, "seed": seed, "out": out}
+    options |= {"layout": layout.value, "cohorts": cohorts, "overrides": _parse(overrides), "progress": True}
+    _report(lambda: icarus.run(agent, **options), as_json)
+
+
+@app.command()
+def resume(
+    run: RunArgument,
+    steps: Annotated[int | None, typer.Option(help="The new total of steps for each agent.")] = None,
+    layout: Annotated[Layout | None, typer.Option(help=_LAYOUT_HELP)] = None,
+    cohorts: CohortsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Go on from a run's latest checkpoint."""
+    options: dict[str, Any] = {"steps": steps, "layout": layout and layout.value, "cohorts": cohorts, "progress": True}
+    _report(lambda: icarus.resume(run, **options), as_json)
+
+
+@app.command()
+def status(run: RunArgument, as_json: JsonOption = False) -> None:
+    """Say how a run is doing."""
+    now = icarus.status(run)
+    if as_json:
+        print(json.dumps(asdict(now)))
+        return
+    checkpoint = "no checkpoint" if now.checkpoint is None else f"checkpoint at step {now.checkpoint:,}"
+    print(f"{now.state} at step {now.step:,} ({now.progress:.0%}); {checkpoint}")
+    if now.actors:
+        print(f"{'module':12} {'cohort':>6} {'pid':>8} {'messages':>12}  node")
+    for actor in now.actors:
+        cohort = "" if actor["cohort"] is None else actor["cohort"]
+        print(f"{actor['module']:12} {cohort:>6} {actor['pid']:>8} {actor['messages']:>12,}  {actor['node']:.12}")
+    if now.message:
+        print(now.message)
+
+
+@app.command()
+def check(agent: AgentArgument, overrides: SetOption = None, as_json: JsonOption = False) -> None:
+    """Find mistakes in an agent file without running it."""
+    with _stdout_reserved():
+        checked = icarus.check(agent, overrides=_parse(overrides))
+    states, sensors, policy = [state.name for state in checked.states], checked.sensors, checked.sections.sensing.policy
+    if as_json:
+        print(json.dumps({"states": states, "sensors": sensors, "policy": policy}))
+    else:
+        print(f"{agent}: ok (states: {len(states)}, sensors: {len(sensors)}, policy: {policy})")
+
+
+@app.command()
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The file to make is NAME.toml.")],
+    template: Annotated[
+        str | None, typer.Option("--from", help="The built-in agent to copy.  [default: NAME, or else cartpole]")
+    ] = None,
+) -> None:
+    """Copy a built-in agent, for editing."""
+    path = icarus.new(name, template=template)
+    print(f"wrote {path}; run it with: icarus run {shlex.quote(str(path))}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="icarus")
+    except IcarusError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+
+
+def _parse(overrides: list[str] | None) -> dict[str, Any]:
+    from icarus.knowledge.agent_file import parse_override
+
+    return dict(map(parse_override, overrides or ()))
+
+
+@contextmanager
+def _stdout_reserved() -> Iterator[None]:
+    """Sends whatever an environment prints, from Python or not, to standard error."""
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def _report(start: Callable[[], "Result"], as_json: bool) -> None:
+    from icarus.api import Stopped
+
+    try:
+        with _stdout_reserved():
+            result = start()
+    except Stopped as stop:
+        if icarus.status(stop.folder).checkpoint is not None:
+            _print_summary(icarus.load(stop.folder), as_json)
+        print(f"stopped; go on with: icarus resume {shlex.quote(str(stop.folder))}", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED) from None
+    _print_summary(result, as_json)
+
+
+def _print_summary(result: "Result", as_json: bool) -> None:
+    if interrupted := result.metrics["interrupted_episodes"]:
+        print(
+            f"warning: {interrupted:,} episodes were interrupted, since their worlds could not be restored on "
+            "resuming; what was learned is kept",
+            file=sys.stderr,
+        )
+    if as_json:
+        print(json.dumps(result.summary()))
+        return
+    speed = result.agent_steps / result.seconds if result.seconds else 0
+    rows = {
+        "agents": result.agents,
+        "agent-steps": f"{result.agent_steps:,} in {result.seconds:.2f} s ({speed:,.0f} a second)",
+        "episodes": result.finished_episodes,
+        "mean return": result.mean_return,
+        "sensing rate": result.sensing_rate,
+        **{f"  {name}": value for name, value in result.metrics.items() if value},
+        "fingerprint": result.fingerprint,
+        "run folder": result.folder,
+    }
+    width = max(map(len, rows))
+    for name, value in rows.items():
+        shown = f"{value:,.6g}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
+        print(f"{name:{width}}  {'none' if shown is None else shown}")

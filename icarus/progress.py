@@ -1,0 +1,61 @@
+"""Tells the user how a run is going, on standard error. It only reads the run's status, so the run never waits."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from icarus.runtime.errors import UsageError
+from icarus.runtime.run_folder import RunFolder
+
+
+@contextmanager
+def following(folder: RunFolder, title: str, *, bar: bool) -> Iterator[None]:
+    """Without the bar, it speaks only when the run is stuck or is stopping."""
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    display = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=24),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[step]}"),
+        TimeElapsedColumn(),
+        console=console,
+        auto_refresh=False,
+        redirect_stdout=False,
+        disable=not bar,
+    )
+    task = display.add_task(title, total=None, step="starting")
+    over = threading.Event()
+
+    def follow() -> None:
+        said = None
+        while True:
+            last = over.wait(0.2)
+            with suppress(UsageError):
+                status = folder.written_status()
+                if status.step or status.progress:
+                    display.update(task, total=1, completed=status.progress, step=f"step {status.step:,}")
+                notice = status.message
+                if folder.stop_requested():
+                    notice = notice or "stopping at a checkpoint"
+                    notice += "; press Ctrl-C again to quit without one"
+                if notice and notice != said and status.state == "running":
+                    console.print(notice)
+                said = notice
+            if last:
+                return
+            display.refresh()
+
+    follower = threading.Thread(target=follow, name="icarus-progress", daemon=True)
+    follower.start()
+    if bar:
+        display.start()
+    try:
+        yield
+    finally:
+        over.set()
+        follower.join()
+        if bar:
+            display.stop()

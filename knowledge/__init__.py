@@ -1,0 +1,1 @@
+"""What users write: the agent file and its expressions."""

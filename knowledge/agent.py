@@ -1,0 +1,114 @@
+"""An agent file with every name resolved and every expression parsed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from icarus.knowledge.agent_file import AgentFile, Key
+from icarus.knowledge.expressions import Expressions
+from icarus.knowledge.schema import AgentSections, LiteralSection
+from icarus.runtime.errors import UsageError, did_you_mean
+from icarus.runtime.user_code import import_object
+
+
+class Literal(NamedTuple):
+    test: int
+    holds: float
+    """The prior probability that it stays true from one step to the next."""
+
+
+class Action(NamedTuple):
+    parts: tuple[int, ...]
+    place: tuple[Key, ...]
+
+
+class State(NamedTuple):
+    """A durative state."""
+
+    name: str
+    conditions: tuple[Literal, ...]
+    effects: tuple[Literal, ...]
+    match: int
+    """The expression that is true when all the conditions are."""
+    action: Action
+    priority: float
+    mean_duration: float
+    sd_duration: float
+    successors: tuple[int, ...] | None
+    """None if the file declares none, so that any state may follow."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    file: AgentFile
+    sections: AgentSections
+    expressions: Expressions
+    states: tuple[State, ...]
+    idle: Action | None
+
+    @property
+    def sensors(self) -> list[str]:
+        return list(self.sections.sensors)
+
+
+def resolve(file: AgentFile) -> Agent:
+    sections = file.sections()
+    functions = {name: import_callable(file, path, "functions", name) for name, path in sections.functions.items()}
+    expressions = Expressions(list(sections.sensors), functions)
+    for name, source in sections.definitions.items():
+        with file.at("definitions", name):
+            expressions.define(name, source)
+    reader = _StateReader(file, sections, expressions)
+    return Agent(file, sections, expressions, tuple(map(reader.state, range(len(sections.states)))), reader.idle)
+
+
+def import_callable(file: AgentFile, reference: str, *place: Key) -> Callable[..., Any]:
+    with file.at(*place):
+        found: object = import_object(reference, file.folder)
+        if not callable(found):
+            raise UsageError(f"{reference!r} is not a function or a class")
+        return found
+
+
+class _StateReader:
+    def __init__(self, file: AgentFile, sections: AgentSections, expressions: Expressions) -> None:
+        self._file, self._sections, self._expressions = file, sections, expressions
+        self._indices: dict[str, int] = {}
+        for index, state in enumerate(sections.states):
+            if self._indices.setdefault(state.name, index) != index:
+                raise file.mistake(("states", index, "name"), "an earlier state has the same name")
+        self.idle = self._action(sections.motor.idle, "motor", "idle")
+
+    def state(self, index: int) -> State:
+        section, place = self._sections.states[index], ("states", index)
+        action = self._action(section.action, *place, "action") or self.idle
+        if action is None:
+            raise self._file.mistake(place, "needs an action, or else the file needs `idle` under [motor]")
+        conditions = self._literals(section.when, *place, "when")
+        with self._file.at(*place, "when"):
+            match = self._expressions.all_of([literal.test for literal in conditions])
+        with self._file.at(*place, "successors"):
+            names = section.successors
+            successors = None if names is None else tuple(sorted({self._successor(name, index) for name in names}))
+        effects = self._literals(section.effects, *place, "effects")
+        mean, sd = section.duration.mean, section.duration.sd
+        return State(section.name, conditions, effects, match, action, section.priority, mean, sd, successors)
+
+    def _parse(self, source: str | float, *place: Key) -> int:
+        with self._file.at(*place):
+            return self._expressions.parse(source)
+
+    def _action(self, sources: list[str | float] | None, *place: Key) -> Action | None:
+        if sources is None:
+            return None
+        return Action(tuple(self._parse(source, *place, order) for order, source in enumerate(sources)), place)
+
+    def _literals(self, sections: list[LiteralSection], *place: Key) -> tuple[Literal, ...]:
+        return tuple(Literal(self._parse(each.test, *place, order), each.holds) for order, each in enumerate(sections))
+
+    def _successor(self, name: str, predecessor: int) -> int:
+        if name not in self._indices:
+            raise UsageError(f"there is no state {name!r}{did_you_mean(name, self._indices)}")
+        if self._indices[name] == predecessor:
+            raise UsageError("a state cannot follow itself; it lasts while its conditions hold")
+        return self._indices[name]

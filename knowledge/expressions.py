@@ -1,0 +1,196 @@
+"""Reads expressions, a checked subset of Python's, into one graph in which equal parts are shared."""
+
+import ast
+import functools
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from icarus.knowledge.operations import Op
+from icarus.runtime.errors import UsageError, did_you_mean
+
+MAX_LENGTH = 2_000
+MAX_DEPTH = 100
+MAX_NODES = 50_000
+
+_CONSTANTS = {"pi": math.pi, "inf": math.inf, "true": 1.0, "false": 0.0}
+_ARITHMETIC: dict[type, Op] = {
+    ast.Add: Op.ADD,
+    ast.Sub: Op.SUBTRACT,
+    ast.Mult: Op.MULTIPLY,
+    ast.Div: Op.DIVIDE,
+    ast.FloorDiv: Op.FLOOR_DIVIDE,
+    ast.Mod: Op.MODULO,
+    ast.Pow: Op.POWER,
+}
+_COMPARISONS: dict[type, Op] = {ast.Lt: Op.LESS, ast.LtE: Op.LESS_EQUAL, ast.Eq: Op.EQUAL, ast.NotEq: Op.NOT_EQUAL}
+_MIRRORED: dict[type, Op] = {ast.Gt: Op.LESS, ast.GtE: Op.LESS_EQUAL}
+_ARITIES: dict[str, int | None] = {
+    **dict.fromkeys(["abs", "sign", "sqrt", "exp", "log", "floor", "ceil", "round"], 1),
+    **dict.fromkeys(["sin", "cos", "tan", "asin", "acos", "atan", "tanh"], 1),
+    **{"atan2": 2, "hypot": 2, "clip": 3, "min": None, "max": None},
+}
+_OPERATOR_HINTS: dict[type, str] = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "**", ast.Is: "==", ast.IsNot: "!="}
+
+
+class Node(NamedTuple):
+    op: Op
+    arguments: tuple[int, ...] = ()
+    value: Any = None
+    """A constant's number, a sensor's column or a user function's name."""
+
+
+class Expressions:
+    """An expression is known by the index of its node, which is greater than those of its arguments."""
+
+    def __init__(self, sensors: Sequence[str], functions: Mapping[str, Callable[..., Any]]) -> None:
+        self.nodes: list[Node] = []
+        self.functions = dict(functions)
+        self.sensor_count = len(sensors)
+        self._indices: dict[tuple[object, ...], int] = {}
+        self._sensors: list[int] = []
+        self._names = {name: self._add(Op.SENSOR, value=column) for column, name in enumerate(sensors)}
+
+    def parse(self, source: str | float) -> int:
+        if not isinstance(source, str):
+            return self._constant(source)
+        if len(source) > MAX_LENGTH:
+            raise UsageError(f"an expression may have at most {MAX_LENGTH:,} characters")
+        # A long expression may be spread over lines, with comments, as it could be inside brackets in Python.
+        text = " ".join(line.partition("#")[0].strip() for line in source.splitlines()).strip()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(text, mode="eval")
+        except SyntaxError as error:
+            column = f" at column {error.offset}" if error.offset else ""
+            raise UsageError(f"cannot read {text!r}{column}: {error.msg}") from None
+        except (ValueError, RecursionError, MemoryError):
+            raise UsageError(f"cannot read {text!r}") from None
+        try:
+            return self._read(tree.body, 0)
+        except UsageError as error:
+            raise UsageError(f"in {text!r}: {error}") from None
+
+    def define(self, name: str, source: str | float) -> None:
+        """Names an expression, for those that are parsed later."""
+        if name in self._names:
+            raise UsageError(f"{name!r} is already the name of a sensor")
+        self._names[name] = self.parse(source)
+
+    def all_of(self, tests: Sequence[int]) -> int:
+        return functools.reduce(self._and, tests) if tests else self._constant(1)
+
+    def sensors_of(self, *nodes: int) -> int:
+        """The sensors that the expressions depend on, a bit for each."""
+        return functools.reduce(int.__or__, (self._sensors[node] for node in nodes), 0)
+
+    def _add(self, op: Op, *arguments: int, value: Any = None) -> int:
+        key = (op, arguments, repr(value))  # repr keeps 0.0 apart from -0.0
+        if key not in self._indices:
+            if len(self.nodes) == MAX_NODES:
+                raise UsageError(f"an agent's expressions may have at most {MAX_NODES:,} different parts in all")
+            self._indices[key] = len(self.nodes)
+            self.nodes.append(Node(op, arguments, value))
+            self._sensors.append(1 << value if op is Op.SENSOR else self.sensors_of(*arguments))
+        return self._indices[key]
+
+    def _constant(self, number: float) -> int:
+        try:
+            return self._add(Op.CONSTANT, value=float(number))
+        except OverflowError:
+            raise UsageError("a number is too large") from None
+
+    def _and(self, first: int, second: int) -> int:
+        return self._add(Op.SELECT, first, second, first)
+
+    def _or(self, first: int, second: int) -> int:
+        return self._add(Op.SELECT, first, first, second)
+
+    def _not(self, test: int) -> int:
+        return self._add(Op.EQUAL, test, self._constant(0))
+
+    def _min(self, first: int, second: int) -> int:
+        return self._add(Op.SELECT, self._add(Op.LESS, second, first), second, first)
+
+    def _max(self, first: int, second: int) -> int:
+        return self._add(Op.SELECT, self._add(Op.LESS, first, second), second, first)
+
+    def _read(self, tree: ast.expr, depth: int) -> int:
+        if depth > MAX_DEPTH:
+            raise UsageError(f"an expression may be nested at most {MAX_DEPTH} deep")
+        read = functools.partial(self._read, depth=depth + 1)
+        match tree:
+            case ast.Constant(value=int() | float() as number):
+                return self._constant(number)
+            case ast.Name(id=name):
+                return self._name(name)
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return read(operand)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+                return self._constant(-number)
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                return self._add(Op.MULTIPLY, self._constant(-1), read(operand))
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return self._not(read(operand))
+            case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _ARITHMETIC:
+                return self._add(_ARITHMETIC[type(operator)], read(left), read(right))
+            case ast.BoolOp(op=operator, values=values):
+                return functools.reduce(self._and if isinstance(operator, ast.And) else self._or, map(read, values))
+            case ast.IfExp(test=test, body=body, orelse=otherwise):
+                return self._add(Op.SELECT, read(test), read(body), read(otherwise))
+            case ast.Compare(left=left, ops=operators, comparators=others):
+                links = zip([left, *others], operators, others, strict=False)
+                return self.all_of([self._compare(read(first), link, second, read) for first, link, second in links])
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self._call(name, [read(argument) for argument in arguments])
+            case ast.BinOp(op=operator):
+                raise _refusal(tree, operator)
+        raise _refusal(tree)
+
+    def _name(self, name: str) -> int:
+        if name in self._names:
+            return self._names[name]
+        if name in _CONSTANTS:
+            return self._constant(_CONSTANTS[name])
+        raise UsageError(f"{name!r} is not a sensor or an earlier definition{did_you_mean(name, self._names)}")
+
+    def _compare(self, left: int, operator: ast.cmpop, right: ast.expr, read: Callable[[ast.expr], int]) -> int:
+        if type(operator) in _COMPARISONS:
+            return self._add(_COMPARISONS[type(operator)], left, read(right))
+        if type(operator) in _MIRRORED:
+            return self._add(_MIRRORED[type(operator)], read(right), left)
+        if isinstance(operator, ast.In | ast.NotIn) and isinstance(right, ast.Tuple | ast.List | ast.Set):
+            equalities = (self._add(Op.EQUAL, left, read(element)) for element in right.elts)
+            member = functools.reduce(self._or, equalities, self._constant(0))
+            return member if isinstance(operator, ast.In) else self._not(member)
+        raise _refusal(right, operator)
+
+    def _call(self, name: str, arguments: list[int]) -> int:
+        if name in self.functions:
+            if not self.sensors_of(*arguments):
+                raise UsageError(f"{name}() needs an argument that depends on a sensor")
+            return self._add(Op.CALL, *arguments, value=name)
+        if name not in _ARITIES:
+            raise UsageError(f"there is no function {name!r}{did_you_mean(name, [*self.functions, *_ARITIES])}")
+        arity = _ARITIES[name]
+        if len(arguments) < 2 if arity is None else len(arguments) != arity:
+            raise UsageError(
+                f"{name}() takes {arity or '2 or more'} argument{'s' * (arity != 1)}, not {len(arguments)}"
+            )
+        match name, arguments:
+            case "min" | "max", _:
+                return functools.reduce(self._min if name == "min" else self._max, arguments)
+            case "clip", [value, low, high]:
+                return self._min(self._max(value, low), high)
+            case "sign", [value]:
+                zero = self._constant(0)
+                return self._add(Op.SUBTRACT, self._add(Op.LESS, zero, value), self._add(Op.LESS, value, zero))
+        return self._add(Op[name.upper()], *arguments)
+
+
+def _refusal(tree: ast.expr, operator: ast.AST | None = None) -> UsageError:
+    hint = _OPERATOR_HINTS.get(type(operator))
+    if hint:
+        return UsageError(f"this operator is not allowed; did you mean {hint!r}?")
+    return UsageError(f"column {tree.col_offset + 1}: only numbers, names, operators and function calls are allowed")

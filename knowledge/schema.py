@@ -1,0 +1,144 @@
+"""The keys of the agent file, with their types and defaults."""
+
+import keyword
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    model_validator,
+)
+
+from icarus.runtime.errors import did_you_mean
+
+MAX_STATES = 1_000
+MAX_SENSORS = 1_000
+
+
+def _expression(value: object) -> str | float:
+    if not isinstance(value, str | int | float):
+        raise ValueError("should be a number, or an expression in quotes")
+    return value
+
+
+def _name(name: str) -> str:
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise ValueError("an expression could not use this name: take letters, digits and _, and no Python keyword")
+    return name
+
+
+def _short_for(key: str) -> BeforeValidator:
+    """Lets a bare value stand for a table that has only this key."""
+    return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
+
+
+def _one_or_more(value: object) -> object:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+Expression = Annotated[str | float, PlainValidator(_expression)]
+Name = Annotated[str, AfterValidator(_name)]
+Action = Annotated[list[Expression], BeforeValidator(_one_or_more)]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any, validate: Callable[[Any], Self]) -> Self:
+        if not isinstance(table, dict):
+            raise ValueError("should be a table")
+        for key in table:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}{did_you_mean(str(key), cls.model_fields)}")
+        return validate(table)
+
+
+class EnvironmentSection(Section):
+    gymnasium: str | None = None
+    world: str | None = None
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _names_one_environment(self) -> Self:
+        if (self.gymnasium is None) == (self.world is None):
+            raise ValueError("needs exactly one of the keys 'gymnasium' and 'world'")
+        return self
+
+
+class SensorSection(Section):
+    at: int = Field(ge=0)
+    cost: float = Field(default=1.0, ge=0)
+
+
+class SensingSection(Section):
+    policy: Literal["full", "every", "learned"] = "full"
+    every: int | None = Field(default=None, ge=1, lt=2**31)
+    learn_conditions: bool = True
+    learn_durations: bool = True
+    learn_successors: bool = True
+    condition_threshold: Probability = 0.5
+    duration_threshold: Probability = 0.84
+    successor_threshold: float = Field(default=0.05, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _has_a_period(self) -> Self:
+        if self.policy == "every" and self.every is None:
+            raise ValueError("the policy 'every' needs the key 'every': the number of steps from one read to the next")
+        return self
+
+
+class LiteralSection(Section):
+    test: Expression
+    holds: float = Field(default=0.4, ge=0, le=1)
+
+
+class DurationSection(Section):
+    mean: float = Field(default=1.0, gt=0, le=1e12)
+    sd: float = Field(default=0.1, ge=0, le=1e12)
+
+
+Literals = Annotated[list[Annotated[LiteralSection, _short_for("test")]], BeforeValidator(_one_or_more)]
+
+
+class StateSection(Section):
+    name: str = Field(min_length=1)
+    when: Literals = []
+    effects: Literals = []
+    action: Action | None = None
+    priority: float = 0
+    duration: Annotated[DurationSection, _short_for("mean")] = DurationSection.model_construct()
+    successors: Annotated[list[str], BeforeValidator(_one_or_more)] | None = None
+
+
+class MotorSection(Section):
+    idle: Action | None = None
+
+
+class CheckpointSection(Section):
+    seconds: float = Field(default=30.0, gt=0)
+    steps: int | None = Field(default=None, ge=1)
+
+
+class ModulesSection(Section):
+    sensing: str | None = None
+    motor: str | None = None
+
+
+class AgentSections(Section):
+    environment: EnvironmentSection
+    sensors: dict[Name, Annotated[SensorSection, _short_for("at")]] = Field(min_length=1, max_length=MAX_SENSORS)
+    functions: dict[Name, str] = {}
+    definitions: dict[Name, Expression] = {}
+    sensing: SensingSection = SensingSection.model_construct()
+    states: list[StateSection] = Field(min_length=1, max_length=MAX_STATES)
+    motor: MotorSection = MotorSection.model_construct()
+    checkpoint: CheckpointSection = CheckpointSection.model_construct()
+    modules: ModulesSection = ModulesSection.model_construct()

@@ -1,0 +1,1 @@
+"""Runs a graph of modules in lockstep, in one process or on Ray. It knows nothing of cognition."""

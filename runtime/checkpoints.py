@@ -1,0 +1,142 @@
+"""Checkpoints: a folder for each tick, which is complete or absent, holding state by world and not by cohort."""
+
+import shutil
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from icarus.runtime import wire
+from icarus.runtime.errors import RunFailed, UsageError
+from icarus.runtime.files import read_json, sync, write_json
+from icarus.runtime.module import Rows
+
+Kind = Literal["state", "totals"]
+
+_KEPT = 2
+_PART_BYTES = 16 << 20
+"""Parts are cut to about this size, so that saving needs little memory."""
+
+
+class Part(NamedTuple):
+    """One file: some rows of one module, for the worlds from `start` up to `stop`."""
+
+    module: str
+    kind: Kind
+    start: int
+    stop: int
+    crc32: int
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.module}-{self.kind}-{self.start}.msgpack"
+
+
+class Checkpoints:
+    def __init__(self, run: Path) -> None:
+        self._root = run / "checkpoints"
+
+    def ticks(self) -> list[int]:
+        return sorted(int(folder.name) for folder in self._root.glob("[0-9]" * 12))
+
+    def latest(self) -> int | None:
+        return max(self.ticks(), default=None)
+
+    def seconds(self, tick: int) -> float:
+        """The time that the run had spent stepping."""
+        return float(read_json(self._folder(tick) / "manifest.json")["seconds"])
+
+    def write(self, tick: int, module: str, kind: Kind, worlds: range, rows: Rows) -> list[Part]:
+        """Adds to the draft of a checkpoint."""
+        if not rows:
+            return []
+        for name, values in rows.items():
+            if not (isinstance(values, list) or np.ndim(values)) or len(values) % len(worlds):
+                raise RunFailed(
+                    f"{module} saves {name!r}, which must be an array or list with an entry per agent or world"
+                )
+        draft = self._draft(tick)
+        draft.mkdir(parents=True, exist_ok=True)
+        bytes_per_world = sum(getattr(values, "nbytes", 0) for values in rows.values()) // len(worlds)
+        stride = max(1, _PART_BYTES // max(bytes_per_world, 256))
+        encoder, parts = wire.encoder(), []
+        for start in worlds[::stride]:
+            span = range(start, min(start + stride, worlds.stop))
+            encoded = encoder.pack({name: values[_entries(values, worlds, span)] for name, values in rows.items()})
+            parts.append(Part(module, kind, span.start, span.stop, zlib.crc32(encoded)))
+            path = draft / parts[-1].file_name
+            path.write_bytes(encoded)
+            sync(path)
+        return parts
+
+    def commit(self, tick: int, parts: Iterable[Part], seconds: float) -> None:
+        draft = self._draft(tick)
+        draft.mkdir(parents=True, exist_ok=True)
+        write_json(draft / "manifest.json", {"seconds": seconds, "parts": [part._asdict() for part in sorted(parts)]})
+        sync(draft)
+        draft.replace(self._folder(tick))
+        sync(self._root)
+        for old in self.ticks()[:-_KEPT]:
+            self._folder(old).replace(self._draft(old))
+        self.discard_drafts()
+
+    def discard_drafts(self) -> None:
+        for draft in self._root.glob(".draft-*"):
+            shutil.rmtree(draft)
+
+    def read(self, tick: int, module: str, kind: Kind, worlds: range) -> Rows:
+        rows: dict[str, Any] = {}
+        for part in self._parts(tick):
+            overlap = range(max(part.start, worlds.start), min(part.stop, worlds.stop))
+            if (part.module, part.kind) != (module, kind) or not overlap:
+                continue
+            span = range(part.start, part.stop)
+            for name, values in wire.decode(self._verified(tick, part)).items():
+                if name not in rows:
+                    size = len(values) // len(span) * len(worlds)
+                    rows[name] = (
+                        [None] * size if isinstance(values, list) else np.empty((size, *values.shape[1:]), values.dtype)
+                    )
+                rows[name][_entries(rows[name], worlds, overlap)] = values[_entries(values, span, overlap)]
+        return rows
+
+    def totals(self, tick: int) -> Rows:
+        """The totals of all modules, for all worlds."""
+        parts = [part for part in self._parts(tick) if part.kind == "totals"]
+        worlds = range(max((part.stop for part in parts), default=0))
+        modules = dict.fromkeys(part.module for part in parts)
+        return {name: rows for module in modules for name, rows in self.read(tick, module, "totals", worlds).items()}
+
+    def verify(self, tick: int) -> None:
+        for part in self._parts(tick):
+            self._verified(tick, part)
+
+    def _parts(self, tick: int) -> list[Part]:
+        manifest = self._folder(tick) / "manifest.json"
+        try:
+            return [Part(**fields) for fields in read_json(manifest)["parts"]]
+        except (KeyError, TypeError):
+            raise self._damage(manifest) from None
+
+    def _verified(self, tick: int, part: Part) -> bytes:
+        path = self._folder(tick) / part.file_name
+        if not path.is_file() or zlib.crc32(encoded := path.read_bytes()) != part.crc32:
+            raise self._damage(path)
+        return encoded
+
+    def _damage(self, path: Path) -> UsageError:
+        return UsageError(f"{path}: missing or damaged; remove {path.parent} to go back to what came before it")
+
+    def _folder(self, tick: int) -> Path:
+        return self._root / f"{tick:012}"
+
+    def _draft(self, tick: int) -> Path:
+        return self._root / f".draft-{tick}"
+
+
+def _entries(values: Any, covered: range, wanted: range) -> slice:
+    """Where the worlds `wanted` are in `values`, which holds the same number of entries for each world `covered`."""
+    per_world = len(values) // len(covered)
+    return slice((wanted.start - covered.start) * per_world, (wanted.stop - covered.start) * per_world)

@@ -1,0 +1,50 @@
+"""The errors that users see."""
+
+import difflib
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class IcarusError(Exception):
+    """An error whose message is complete without a traceback."""
+
+    exit_code = 1
+
+
+class UsageError(IcarusError):
+    """A mistake in an agent file, an option or a path."""
+
+    exit_code = 2
+
+
+class RunFailed(IcarusError):
+    """An environment, a module or the machine let the run down."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else the choices."""
+    names = {name.lower(): name for name in known}
+    if nearest := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"; did you mean {names[nearest[0]]!r}?"
+    if not names or len(names) > 40:
+        return ""
+    return "; choose from " + ", ".join(names.values())
+
+
+def explained(error: BaseException, culprit: str) -> IcarusError:
+    """`error` as users should see it. A foreign one carries its traceback as text, which survives any journey."""
+    if isinstance(error, IcarusError):
+        return error
+    return RunFailed(f"{culprit} failed:\n{''.join(traceback.format_exception(error)).rstrip()}")
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Turns whatever foreign code raises into a `RunFailed` that names it."""
+    try:
+        yield
+    except IcarusError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise explained(error, culprit) from error

@@ -1,0 +1,49 @@
+"""The phases of a tick, and the edges between them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+
+class Edge(NamedTuple):
+    """Carries one message a tick from one phase to a later one."""
+
+    name: str
+    message: type[Any]
+    """A named tuple whose fields msgpack can hold, arrays included."""
+
+
+class Table(NamedTuple):
+    """An edge into the run folder. It carries a dict of equally long columns, or None when there are no rows."""
+
+    name: str
+
+
+class Phase(NamedTuple):
+    """One call of one module."""
+
+    module: str
+    method: str
+    inputs: tuple[Edge, ...] = ()
+    outputs: tuple[Edge | Table, ...] = ()
+
+
+def check_wiring(phases: Sequence[Phase]) -> None:
+    """Raises ValueError unless running the phases in order gives every edge one sender and then one receiver."""
+    sent: set[Edge] = set()
+    waiting: set[Edge] = set()
+    for phase in phases:
+        name = f"{phase.module}.{phase.method}"
+        if not phase.inputs and phase.module != phases[0].module:
+            raise ValueError(f"{name} has no input to set its pace")
+        for edge in phase.inputs:
+            if edge not in waiting:
+                raise ValueError(f"{name} takes {edge.name!r}, which no earlier phase of the tick has left for it")
+            waiting.remove(edge)
+        for output in phase.outputs:
+            if isinstance(output, Edge):
+                if output in sent:
+                    raise ValueError(f"{name} sends {output.name!r}, which already has a sender")
+                sent.add(output)
+                waiting.add(output)
+    if waiting:
+        raise ValueError(f"no phase takes {min(edge.name for edge in waiting)!r}")

@@ -1,0 +1,82 @@
+"""The module contract."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from structlog.typing import FilteringBoundLogger
+
+from icarus.runtime.errors import RunFailed, UsageError
+
+Array = NDArray[Any]
+
+Rows = Mapping[str, Any]
+"""Saved state: named arrays or lists, each with one entry per agent or one per world, in order.
+
+List entries are whatever msgpack can hold, arrays included. This shape lets a run resume in other cohorts.
+"""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The agents that one instance of a module serves. Row `i` of every array is agent `agents[i]`."""
+
+    agents: range
+    worlds: range
+    seed: int
+    log: FilteringBoundLogger
+
+
+class Module:
+    """A plain, deterministic object that takes messages and returns messages, one batch a tick on each edge.
+
+    The graph names the methods to call. Such a method gets one argument for each incoming edge, and returns
+    None, the message, or a tuple of messages, for no, one or several outgoing edges.
+
+    - What happens to an agent depends on no other world's rows, nor on how the run is cut into cohorts.
+    - A module never imports Ray, blocks or reads the clock.
+    - A message is lent for the call: its receiver neither changes it nor keeps it without copying.
+    - The constructor does all slow preparation, such as loading kernels.
+    """
+
+    def save(self) -> Rows:
+        """Everything needed to go on. It is called between ticks."""
+        return {}
+
+    def restore(self, saved: Rows) -> None:
+        """Takes up what `save` gave for these agents. It is called once, before the first tick."""
+
+    def totals(self) -> Rows:
+        """Figures for the run's summary, saved with each checkpoint."""
+        return {}
+
+    def close(self) -> None:
+        """Lets go of outside resources."""
+
+
+class Pacemaker(Protocol):
+    """What the module with the first phase tells its host, besides being a `Module`."""
+
+    finished: bool
+    """No agent of the cohort will act again."""
+
+    def progress(self) -> float:
+        """How far the cohort is towards `finished`, from 0 to 1."""
+
+
+def restore_arrays(arrays: Mapping[str, Array], saved: Rows) -> None:
+    """Fills each array with its saved namesake."""
+    for name, array in arrays.items():
+        if name not in saved or saved[name].shape != array.shape:
+            raise UsageError(f"the checkpoint's {name!r} does not fit; has the run's Python code changed its shape?")
+        array[...] = saved[name]
+
+
+def shaped(values: Any, shape: tuple[int, ...], dtype: DTypeLike, what: str) -> Array:
+    """Kernels check no bounds, so whatever may come from a user's code goes through this."""
+    array = np.ascontiguousarray(values, dtype)
+    if array.shape != shape:
+        raise RunFailed(f"{what} must have the shape {shape}, not {np.shape(values)}")
+    return array

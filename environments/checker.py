@@ -88,7 +88,7 @@ def _play(world: Environment, worlds: int) -> Array:
         )
         history.append(np.column_stack([observation, np.where(active, reward, 0)]))
         active = active & ~np.logical_or(terminated, truncated)
-        over = ~active.reshape(worlds, -1).any(axis=1)
+        over = np.logical_not(active.reshape(worlds, -1).any(axis=1))
         world.reset(over)
         active |= over.repeat(world.agents_per_world)
     return np.array(history)

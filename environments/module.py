@@ -61,10 +61,10 @@ class EnvironmentModule(Module):
         report, self._unreported = self._unreported, None
         if not self._ledger.enter_step(self._active, values, mask, outcome):
             return report
-        ended = np.flatnonzero(self._active & (outcome.terminated | outcome.truncated))
-        episodes = self._ledger.finish(ended, outcome)
-        self._active[ended] = False
-        self._begin_episodes(self._worlds_of(ended) & ~self._by_world(self._active).any(axis=1))
+        ended = self._active & (outcome.terminated | outcome.truncated)
+        episodes = self._ledger.finish(np.flatnonzero(ended), outcome)
+        self._active ^= ended
+        self._begin_episodes(self._worlds_of(ended) & ~self._worlds_of(self._active))
         return {name: np.concatenate([report[name], episodes[name]]) for name in report} if report else episodes
 
     def progress(self) -> float:
@@ -94,19 +94,15 @@ class EnvironmentModule(Module):
     def _arrays(self) -> dict[str, Array]:
         return {"active": self._active, "first": self._first, **self._ledger.arrays()}
 
-    def _by_world(self, rows: Array) -> Array:
-        return rows.reshape(len(self._cohort.worlds), -1)
-
-    def _worlds_of(self, rows: Array) -> Array:
-        worlds = np.zeros(len(self._cohort.worlds), bool)
-        worlds[rows // self._world.agents_per_world] = True
-        return worlds
+    def _worlds_of(self, flags: Array) -> Array:
+        """Flags each world that has a flagged agent."""
+        return np.asarray(flags.reshape(len(self._cohort.worlds), -1).any(axis=1))
 
     def _begin_episodes(self, worlds: Array) -> None:
         starting = worlds.repeat(self._world.agents_per_world)
         if self._episodes:
             starting &= self._ledger.finished < self._episodes
-            worlds = self._by_world(starting).any(axis=1)
+            worlds = self._worlds_of(starting)
         if worlds.any():
             self._world.reset(worlds)
         self._active |= starting

@@ -7,9 +7,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -30,12 +29,7 @@ app = typer.Typer(
 _INTERRUPTED = 130
 
 
-class Layout(StrEnum):
-    split = "split"
-    packed = "packed"
-    inline = "inline"
-
-
+Layout = Literal["split", "packed", "inline"]
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that run side by side.")]
@@ -53,7 +47,7 @@ def run(
     steps: Annotated[int | None, typer.Option(help="Steps for each agent.  [default: 1000 without --episodes]")] = None,
     episodes: Annotated[int | None, typer.Option(help="Episodes for each agent.")] = None,
     seed: Annotated[int, typer.Option(help="One seed gives one result.")] = 0,
-    layout: Annotated[Layout, typer.Option(help=_LAYOUT_HELP)] = Layout.split,
+    layout: Annotated[Layout, typer.Option(help=_LAYOUT_HELP)] = "split",
     cohorts: CohortsOption = None,
     out: Annotated[Path | None, typer.Option(help="The run folder.  [default: a new one under runs/]")] = None,
     overrides: SetOption = None,
@@ -61,7 +55,7 @@ def run(
 ) -> None:
     """Run copies of an agent."""
     options: dict[str, Any] = {"agents": agents, "steps": steps, "episodes": episodes, "seed": seed, "out": out}
-    options |= {"layout": layout.value, "cohorts": cohorts, "overrides": _parse(overrides), "progress": True}
+    options |= {"layout": layout, "cohorts": cohorts, "overrides": _parse(overrides), "progress": True}
     _report(lambda: icarus.run(agent, **options), as_json)
 
 
@@ -74,7 +68,7 @@ def resume(
     as_json: JsonOption = False,
 ) -> None:
     """Go on from a run's latest checkpoint."""
-    options: dict[str, Any] = {"steps": steps, "layout": layout and layout.value, "cohorts": cohorts, "progress": True}
+    options: dict[str, Any] = {"steps": steps, "layout": layout, "cohorts": cohorts, "progress": True}
     _report(lambda: icarus.resume(run, **options), as_json)
 
 

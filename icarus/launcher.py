@@ -73,7 +73,8 @@ def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, pr
     checkpoints.discard_drafts()
     for table in (edge for phase in plan.phases for edge in phase.outputs if isinstance(edge, Table)):
         tables.discard_after(folder.path / table.name, start)
-    title = f"{Path(plan.settings.agent).stem}, {plan.worlds * job.agents_per_world:,} agents"
+    agents = plan.worlds * job.agents_per_world
+    title = f"{Path(plan.settings.agent).stem}, {agents:,} agent{'s' * (agents > 1)}"
     try:
         with following(folder, title, bar=progress), _stopping_on_signals(folder):
             _run(job, lock)

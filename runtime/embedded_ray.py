@@ -1,5 +1,6 @@
 """Starts a private Ray: loopback only, token on, no outside connection. Every private name of Ray's is here."""
 
+import logging
 import os
 import secrets
 import sys
@@ -35,7 +36,7 @@ def start(scratch: Path) -> None:
         address="local",
         include_dashboard=False,
         log_to_driver=False,
-        logging_level="error",
+        logging_level=logging.ERROR,
         object_store_memory=_OBJECT_STORE_BYTES,
         _temp_dir=str(scratch),
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,6 +28,12 @@ def inlined(function: Function) -> Function:
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     )
+
+
+@inlined
+def rows_from(start: int, stop: int) -> range:
+    """Unsigned, which spares every access the test for a negative index that would keep loops from vectorising."""
+    return range(np.uint64(start), np.uint64(stop))
 
 
 def load(function: Callable[..., Any], *arguments: object) -> None:

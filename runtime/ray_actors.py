@@ -102,7 +102,7 @@ def run_on_ray(job: Job, sockets: Path) -> None:
     """Starts the actors on this node, waits for the supervisor's word, and ends them."""
     # Asking for no CPU keeps a busy Ray from leaving half of a cohort unscheduled for ever.
     options: dict[str, Any] = {"num_cpus": 0, "label_selector": {"ray.io/node-id": _node()}}
-    host_class: Any = ray.remote(concurrency_groups={"control": 1}, **options)(_HostActor)
+    host_class: Any = ray.remote(**options | {"concurrency_groups": {"control": 1}})(_HostActor)
     supervisor_class: Any = ray.remote(**options)(_SupervisorActor)
     actors = []
     try:

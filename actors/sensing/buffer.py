@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from icarus.runtime.kernels import inlined, kernel
+from icarus.runtime.kernels import kernel, rows_from
 from icarus.runtime.module import Array
 
-
-@inlined
-def _is_wanted(wanted: Array, agent: int, sensor: int) -> bool:
-    return bool((wanted[agent, sensor >> 6] >> np.uint64(sensor & 63)) & np.uint64(1))
+_BLOCK = 1024
 
 
 @kernel
-def request_unread(wanted: Array, active: Array, reads: Array, request: Array) -> None:
+def request_unread(wanted: Array, reads: Array, request: Array) -> None:
     """Asks for the wanted sensors that this cycle has not read yet, and marks them read."""
-    for agent in range(len(request)):
+    for block in range(0, len(request), _BLOCK):
         for sensor in range(request.shape[1]):
-            request[agent, sensor] = _is_wanted(wanted, agent, sensor) & active[agent] & ~reads[agent, sensor]
-            reads[agent, sensor] |= request[agent, sensor]
+            word, bit = wanted[sensor // 64], np.uint64(1) << np.uint64(sensor % 64)
+            for agent in rows_from(block, min(block + _BLOCK, len(request))):
+                is_wanted = word[agent] & bit != 0
+                request[agent, sensor] = is_wanted & ~reads[agent, sensor]
+                reads[agent, sensor] = is_wanted
 
 
 @kernel

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from icarus.actors.messages import Situation
+from icarus.actors.messages import NO_STATE, Situation
 from icarus.actors.sensing import cycle
 from icarus.actors.sensing.buffer import request_unread, take_readings
-from icarus.actors.sensing.conditions import new_conditions
-from icarus.actors.sensing.durations import new_durations
 from icarus.actors.sensing.state_table import tabulate
-from icarus.actors.sensing.successors import new_successors
+from icarus.actors.sensing.tracking import lasting_arrays, new_tracking
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Percepts, Readings, Reads
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
-from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays
+from icarus.runtime.module import Cohort, Module, Rows, restore_arrays
 
 
 class Sensing(Module):
@@ -23,32 +21,20 @@ class Sensing(Module):
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
         self.cohort, self.binding = cohort, binding
         agent, count = binding.agent, len(cohort.agents)
-        settings = agent.sections.sensing
         table, tests = tabulate(agent)
         self._evaluator = Evaluator(agent.expressions, count, tests=tests)
-        selective = settings.policy == "learned"
-        self._cycle = cycle.Cycle(
-            table,
-            new_conditions(agent, count if selective and settings.learn_conditions else 0),
-            new_durations(agent, count if selective and settings.learn_durations else 0),
-            new_successors(agent, count if selective and settings.learn_successors else 0),
-            cycle.new_tracking(table, count),
-            selective,
-            (settings.every or 1) if settings.policy == "every" else 1,
-            self._evaluator.tests,
-            wanted=np.zeros((count, table.all_sensors.shape[1]), np.uint64),
-            finding=np.zeros(count, np.int8),
-        )
+        self._tracking = new_tracking(agent, table, self._evaluator.tests)
         self._held = np.zeros((count, len(agent.sensors)))
         self._reads = np.zeros(self._held.shape, bool)
         self._request = np.zeros(self._held.shape, bool)
-        self._active = np.zeros(count, bool)
-        self._round = 0
+        self._active, self._first = np.zeros(count, bool), np.zeros(count, bool)
+        self._round = self._unmatched = 0
         own_motor = agent.sections.modules.motor is not None
-        self._shared_readings = self._held if own_motor or table.action_sensors.any() else None
+        computed = table.action_sensors.any() or (agent.idle and agent.expressions.sensors_of(*agent.idle.parts))
+        self._shared_readings = self._held if own_motor or computed else None
         self._needs_a_state = agent.idle is None and not own_motor
-        kernels.load(cycle.run_rounds, self._cycle, self._active, self._active, 0, 0)
-        kernels.load(request_unread, self._cycle.wanted, self._active, self._reads, self._request)
+        kernels.load(cycle.run_rounds, self._tracking, self._active, self._active, 0, 0)
+        kernels.load(request_unread, self._tracking.wanted, self._reads, self._request)
         kernels.load(take_readings, self._request.ravel(), self._held.ravel(), self._held.ravel())
 
     def sense(self, percepts: Percepts) -> tuple[Situation, Reads]:
@@ -71,47 +57,41 @@ class Sensing(Module):
     def ask(self, readings: Readings) -> Reads:
         if self._take(readings) or self._round == 1:
             self._evaluator.evaluate(self._held)
-        self._run_rounds(self._active, self._round + 1)
+        self._run_rounds(self._round + 1)
         return Reads(self._request)
 
     def conclude(self, readings: Readings) -> tuple[Situation, Reads]:
         self._take(readings)
-        if self._unmatched >= 0 and self._needs_a_state:
-            values = zip(self.binding.agent.sensors, self._held[self._unmatched], strict=True)
+        if self._unmatched and self._needs_a_state:
+            row = int((self._active & (self._tracking.state == NO_STATE)).argmax())
+            values = zip(self.binding.agent.sensors, self._held[row], strict=True)
             raise self.binding.agent.file.mistake(
                 ["states"],
-                f"no state matches for agent {self.cohort.agents[self._unmatched]}, with "
+                f"no state matches for agent {self.cohort.agents[row]}, with "
                 + ", ".join(f"{name} = {value:.9g}" for name, value in values)
                 + "; add a state that does, or an `idle` action under [motor]",
             )
-        return Situation(self._active, self._cycle.tracking.state, self._shared_readings), Reads(self._reads)
+        return Situation(self._active, self._tracking.state, self._shared_readings), Reads(self._reads)
 
     def save(self) -> Rows:
-        learned = {
-            "conditions": self._cycle.conditions.counts,
-            "durations": self._cycle.durations.moments,
-            "successors": self._cycle.successors.counts,
-            "successions": self._cycle.successors.totals,
-        }
-        learned = {name: counts for name, counts in learned.items() if len(counts)}
-        return {"held": self._held, **self._cycle.tracking._asdict(), **learned}
+        return {"held": self._held, **lasting_arrays(self._tracking)}
 
     def restore(self, saved: Rows) -> None:
         restore_arrays(Sensing.save(self), saved)
 
     def totals(self) -> Rows:
-        return {"mean.unmatched": self._cycle.tracking.unmatched}
+        return {"mean.unmatched": self._tracking.unmatched}
 
     def _start(self, percepts: Percepts, rounds: int) -> None:
-        self._active[:] = percepts.active
+        self._active[:], self._first = percepts.active, percepts.first
         self._reads.fill(False)
         self._round = 0
-        self._run_rounds(percepts.first, rounds)
+        self._run_rounds(rounds)
 
-    def _run_rounds(self, first: Array, stop: int) -> None:
-        self._unmatched = cycle.run_rounds(self._cycle, self._active, first, self._round, stop)
+    def _run_rounds(self, stop: int) -> None:
+        self._unmatched = cycle.run_rounds(self._tracking, self._active, self._first, self._round, stop)
         self._round = stop
-        request_unread(self._cycle.wanted, self._active, self._reads, self._request)
+        request_unread(self._tracking.wanted, self._reads, self._request)
 
     def _take(self, readings: Readings) -> bool:
         """Says whether there was anything to take."""

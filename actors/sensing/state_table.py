@@ -15,11 +15,10 @@ class StateTable(NamedTuple):
     literal_test: Array
     """Where a literal is among the tests. Test `s` is whether all conditions of state `s` hold."""
     literal_sensors: Array
+    """These two end with one more literal, which is always true and needs no sensor."""
     condition_sensors: Array
     action_sensors: Array
-    """Its last row is for the idle action."""
     all_sensors: Array
-    """It has one row."""
     ranking: Array
     """The states from highest priority to lowest, and in the file's order among equals."""
     priority: Array
@@ -31,21 +30,21 @@ def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
     """The table, and the expressions that are its tests."""
     states, sensors_of = agent.states, agent.expressions.sensors_of
     literals = [literal.test for state in states for literal in state.conditions + state.effects]
+    literals.append(agent.expressions.all_of([]))
     distinct = {test: len(states) + order for order, test in enumerate(dict.fromkeys(literals))}
     priority = np.array([state.priority for state in states], float)
     preferred = np.tri(len(states), k=-1, dtype=bool)
     for index, state in enumerate(states):
         preferred[index, list(state.successors or ())] = True
     displaces = (priority > priority[:, None]) | ((priority == priority[:, None]) & preferred)
-    actions = [*(state.action.parts for state in states), agent.idle.parts if agent.idle else ()]
     count = len(agent.sensors)
     table = StateTable(
-        first_literal=np.cumsum([0, *(len(state.conditions + state.effects) for state in states)]).astype(np.uint32),
+        first_literal=np.cumsum([0, *(len(state.conditions + state.effects) for state in states)]),
         literal_test=np.array([distinct[test] for test in literals], np.uint32),
         literal_sensors=_words([sensors_of(test) for test in literals], count),
         condition_sensors=_words([sensors_of(state.match) for state in states], count),
-        action_sensors=_words([sensors_of(*parts) for parts in actions], count),
-        all_sensors=_words([(1 << count) - 1], count),
+        action_sensors=_words([sensors_of(*state.action.parts) for state in states], count),
+        all_sensors=_words([(1 << count) - 1], count)[0],
         ranking=np.argsort(-priority, kind="stable").astype(np.uint32),
         priority=priority,
         displaces=displaces,

@@ -11,11 +11,9 @@ from icarus.runtime.module import Array
 
 class Successors(NamedTuple):
     counts: Array
-    """C for each agent, state and successor. It has no rows if the learner is off."""
+    """C for each agent, state and successor, with T on the diagonal. It has no rows if the learner is off."""
     prior: Array
     """C_I: one for each declared successor, or else for each other state."""
-    totals: Array
-    """T for each agent and state."""
     prior_totals: Array
     thresholds: Array
 
@@ -30,8 +28,7 @@ def new_successors(agent: Agent, learners: int) -> Successors:
     # The paper's threshold is for a handful of states. Held against a uniform prior over many, it would rule out
     # every successor before any experience, so it is at most half of that prior.
     thresholds = np.minimum(agent.sections.sensing.successor_threshold, 0.5 / np.maximum(prior_totals, 1))
-    counts, totals = np.zeros((learners, count, count), np.uint32), np.zeros((learners, count), np.uint32)
-    return Successors(counts, prior, totals, prior_totals, thresholds)
+    return Successors(np.zeros((learners, count, count), np.uint32), prior, prior_totals, thresholds)
 
 
 @inlined
@@ -40,12 +37,12 @@ def is_likely(successors: Successors, agent: int, state: int, successor: int) ->
     if not len(successors.counts):
         return bool(successors.prior[state, successor])
     count = successors.counts[agent, state, successor] + successors.prior[state, successor]
-    total = successors.totals[agent, state] + successors.prior_totals[state]
-    return bool((count > 0) & (count >= successors.thresholds[state] * total))
+    total = successors.counts[agent, state, state] + successors.prior_totals[state]
+    return bool((successor != state) & (count > 0) & (count >= successors.thresholds[state] * total))
 
 
 @inlined
 def count_succession(successors: Successors, agent: int, state: int, successor: int) -> None:
     if len(successors.counts):
         successors.counts[agent, state, successor] += 1
-        successors.totals[agent, state] += 1
+        successors.counts[agent, state, state] += 1

@@ -98,7 +98,7 @@ class GymnasiumWorlds(Environment):
         actions, ended = np.zeros((len(histories), self.actions.size)), np.zeros(len(histories), bool)
         for index in range(lengths.max()):
             active = (lengths > index) & ~ended
-            for row in np.flatnonzero(active):
+            for row in np.flatnonzero(active).tolist():
                 actions[row] = histories[row][index]
             outcome = self.step(actions, active)
             ended |= active & (outcome.terminated | outcome.truncated)

@@ -1,0 +1,27 @@
+"""A hint for kernels that are about to touch memory at scattered places."""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, (i, j))` starts bringing that element into the cache. It is harmless out of bounds."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        view = context.make_array(array)(context, builder, arguments[0])
+        values = zip(cgutils.unpack_tuple(builder, arguments[1]), index, strict=True)
+        indices = [context.cast(builder, value, kind, numba.intp) for value, kind in values]
+        address = builder.bitcast(cgutils.get_item_pointer(context, builder, array, view, indices), cgutils.voidptr_t)
+        for_reading, keep_close, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return numba.void(array, index), emit
+
+
+prefetch: Any = intrinsic(_prefetch)

@@ -1,0 +1,115 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import icarus
+
+
+def test_an_exception_in_the_environment_and_resuming_after_it(run, faulty, layout):
+    fuse = Path("fuse")
+    fuse.touch()
+    options = {"agents": 4, "steps": 120, "cohorts": 2, "overrides": {"checkpoint.steps": 10}}
+    path = faulty("raise", at=35, fuse="fuse")
+    with pytest.raises(icarus.RunFailed, match="at step 34: environment") as error:
+        run(path, layout=layout, out="out", **options)
+    assert 'trials.py", line' in str(error.value) and "ZeroDivisionError: the simulator broke" in str(error.value)
+    status = icarus.status("out")
+    assert (status.state, status.checkpoint, status.message) == ("failed", 30, str(error.value))
+    fuse.unlink()
+    resumed, undisturbed = icarus.resume("out"), run(path, **options)
+    assert resumed.fingerprint == undisturbed.fingerprint
+    assert resumed.episodes.equals(undisturbed.episodes)
+
+
+def test_a_run_that_fails_before_its_first_checkpoint_resumes_from_the_start(run, faulty):
+    Path("fuse").touch()
+    with pytest.raises(icarus.RunFailed):
+        run(faulty("raise", fuse="fuse"), steps=60, out="out")
+    Path("fuse").unlink()
+    assert icarus.resume("out").finished_episodes == 1
+
+
+def test_an_exception_in_a_module(run, write_agent, layout):
+    with pytest.raises(icarus.RunFailed, match=r"(?s)motor \(cohort 0\) failed.*KeyError: 'the motor broke'"):
+        run(write_agent("pole"), layout=layout, out="out", overrides={"modules.motor": "trials:FaultyMotor"})
+    events = [json.loads(line) for line in Path("out/logs/motor-0.jsonl").read_text().splitlines()]
+    assert any(event["event"] == "failed" and "KeyError" in event["error"] for event in events)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [("crash", "the actor environment-0 .* died"), ("exit", "SystemExit: 3")]
+)
+def test_an_actor_that_dies(run, faulty, shared_ray, fault, message):
+    with pytest.raises(icarus.RunFailed, match=message):
+        run(faulty(fault), layout="split", out="out")
+    assert icarus.status("out").state == "failed"
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("nan", r"at step 5: .*toml: sensors.angle: the environment gave agent 0 NaN at position 2"),
+        ("nan reward", "at step 4: the environment gave agent 0 a reward of nan"),
+        ("shape", r"at step 4: the environment must give an observation of shape \(4,\)"),
+    ],
+)
+def test_what_an_environment_must_not_give(run, faulty, fault, message):
+    with pytest.raises(icarus.RunFailed, match=message):
+        run(faulty(fault))
+
+
+def test_nan_in_a_part_of_the_observation_that_no_sensor_names(run, faulty):
+    assert run(faulty("unnamed nan"), episodes=1).mean_return == 50
+
+
+def test_a_computed_action_outside_the_space(run, layout):
+    message = (
+        r"at step 0: cartpole: states\['tipping-.*'\].action \(overridden\): for agent 0, .* is outside the action"
+    )
+    with pytest.raises(icarus.UsageError, match=message):
+        run("cartpole", layout=layout, overrides={"states.0.action": "angle", "states.1.action": "angle"})
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"modules.motor": "trials:WildMotor"}, "the motor's action for agent 0: . is outside the action space"),
+        ({"modules.motor": "trials:SloppyMotor"}, "motor.act must return Actions, not ndarray"),
+        ({"functions.f": "trials:total", "states.0.when": "f(angle)"}, r"f\(\) must return one number for each"),
+    ],
+)
+def test_users_code_that_breaks_its_contract(run, write_agent, overrides, message):
+    with pytest.raises(icarus.RunFailed, match=message):
+        run(write_agent("cartpole"), overrides=overrides)
+
+
+def test_when_no_state_matches(run):
+    gap = {"states.1.when": "false"}
+    with pytest.raises(icarus.UsageError, match=r"no state matches for agent \d, with angle = .*`idle`"):
+        run("cartpole", agents=3, overrides=gap)
+    idling = run("cartpole", agents=3, steps=200, overrides=gap | {"motor.idle": 0})
+    assert idling.fingerprint == run("cartpole", agents=3, steps=200).fingerprint
+    assert idling.metrics["unmatched"] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("world", "rule"),
+    [
+        ("trials:Race", None),
+        ("pole", None),
+        ("trials:Forgetful", r"after restore\(\)"),
+        ("trials:SeededByBatch", "whatever batch it is in"),
+        ("trials:Restless", "no active agent"),
+        ("trials:Misreading", r"read\(mask\) must agree"),
+        ("trials:Flat", "a row of observation_size numbers"),
+        ("trials:Mute", "must derive from icarus.Environment"),
+    ],
+)
+def test_check_states_the_rule_that_a_world_breaks(write_agent, world, rule):
+    path = write_agent(f'[environment]\nworld = "{world}"\n[sensors]\nx = 0\n[[states]]\nname = "go"\naction = 1')
+    if rule is None:
+        assert icarus.check(path).sensors == ["x"]
+    else:
+        with pytest.raises(icarus.UsageError, match=rule):
+            icarus.check(path)

@@ -11,6 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import psutil
+
+from icarus.actors.sensing.tracking import bytes_per_agent
 from icarus.environments.binding import Binding, bind
 from icarus.knowledge import agent_file
 from icarus.knowledge.agent import resolve
@@ -53,8 +56,15 @@ def planned(settings: Settings, text: str) -> Iterator[Plan]:
         worlds, left_over = divmod(settings.agents or binding.agents_per_world, binding.agents_per_world)
         if left_over:
             raise UsageError(f"agents: should be a multiple of {binding.agents_per_world}, the agents in each world")
+        _refuse_beyond_memory(binding, worlds * binding.agents_per_world)
         cohorts = min(settings.cohorts or _default_cohorts(settings), worlds)
         yield Plan(settings, binding, phases, factories, worlds, cohorts, import_path)
+
+
+def _refuse_beyond_memory(binding: Binding, agents: int) -> None:
+    needed, present = agents * bytes_per_agent(binding.agent), psutil.virtual_memory().total
+    if needed > present:
+        raise UsageError(f"agents: {agents:,} need over {needed / 1e9:,.0f} GB; this machine has {present / 1e9:,.0f}")
 
 
 def _default_cohorts(settings: Settings) -> int:

@@ -38,5 +38,5 @@ def start(scratch: Path) -> None:
         log_to_driver=False,
         logging_level=logging.ERROR,
         object_store_memory=_OBJECT_STORE_BYTES,
-        _temp_dir=str(scratch),
+        _temp_dir=str(scratch / "r"),  # Ray opens its own folder to all users, so that lies inside the private one
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from structlog.typing import FilteringBoundLogger
 
@@ -16,8 +16,10 @@ from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import open_log
 from icarus.runtime.mailbox import Mailbox, PeerLost, Rest
 from icarus.runtime.module import Cohort, Module, Pacemaker
-from icarus.runtime.tables import TableWriter
 from icarus.runtime.ticker import Ticker, crossing_edges
+
+if TYPE_CHECKING:
+    from icarus.runtime.table_writer import TableWriter
 
 
 class Report(NamedTuple):
@@ -41,7 +43,7 @@ class _Lane:
     worlds: range
     modules: dict[str, Module] = field(default_factory=dict)
     logs: dict[str, FilteringBoundLogger] = field(default_factory=dict)
-    tables: dict[str, TableWriter] = field(default_factory=dict)
+    tables: dict[str, "TableWriter"] = field(default_factory=dict)
     pacemaker: Pacemaker | None = None
     ticker: Ticker = field(init=False)
 
@@ -151,6 +153,8 @@ class Host:
         for phase in self._phases:
             for edge in phase.outputs:
                 if isinstance(edge, Table) and phase.module in lane.modules:
+                    from icarus.runtime.table_writer import TableWriter  # only this host needs pyarrow
+
                     lane.tables[edge.name] = TableWriter(job.folder / edge.name, index)
                     self._cleanup.callback(lane.tables[edge.name].abandon)
         lane.pacemaker = cast(Pacemaker | None, lane.modules.get(self._phases[0].module))

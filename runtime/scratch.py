@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_LONGEST_PATH = 43
-"""A socket's path has at most 107 bytes, and Ray adds up to 64."""
+_LONGEST_PATH = 41
+"""A socket's path has at most 107 bytes, and Ray's folder and names add up to 66."""
 
 
 @contextmanager

@@ -1,13 +1,15 @@
 """Runs the phases of one cohort that fall to one host."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.graph import Edge, Phase, Table
 from icarus.runtime.mailbox import Mailbox
 from icarus.runtime.module import Module
-from icarus.runtime.tables import TableWriter
+
+if TYPE_CHECKING:
+    from icarus.runtime.table_writer import TableWriter
 
 
 class _Call(NamedTuple):
@@ -30,7 +32,7 @@ class Ticker:
         self,
         phases: Sequence[Phase],
         modules: Mapping[str, Module],
-        tables: Mapping[str, TableWriter],
+        tables: Mapping[str, "TableWriter"],
         mailbox: Mailbox | None,
         tick: int,
     ) -> None:

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import PathFinder
@@ -37,7 +38,9 @@ def importable(folder: Path | None) -> Iterator[None]:
 def import_module(name: str, folder: Path | None) -> ModuleType:
     if not all(part.isidentifier() for part in name.split(".")):
         raise UsageError(f"{name!r} is not the name of a Python module")
-    with blaming(f"importing {name!r}"):
+    with blaming(f"importing {name!r}"), warnings.catch_warnings():
+        # Each run imports the module afresh, so it registers its Gymnasium environments again.
+        warnings.filterwarnings("ignore", ".*Overriding environment")
         try:
             module = importlib.import_module(name)
         except ModuleNotFoundError as error:

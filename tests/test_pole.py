@@ -33,14 +33,14 @@ def test_starts_are_uniform_and_outside_forces_come_as_often_as_asked():
     assert shoves == pytest.approx([0.1, 0.8, 0.1], abs=0.01)
 
 
-def curve(run, **overrides):
-    episodes = run("pole", agents=2_000, episodes=10, overrides=overrides).episodes
+def curve(run, agents=500, **overrides):
+    episodes = run("pole", agents=agents, episodes=10, overrides=overrides).episodes
     assert (episodes.steps == 100).all()
     return episodes.groupby("episode").mean()
 
 
 def test_sensing_falls_below_two_thirds_in_ten_episodes_with_little_more_error(run):
-    learned, full = curve(run), curve(run, **{"sensing.policy": "full"})
+    learned, full = curve(run, 20_000), curve(run, 20_000, **{"sensing.policy": "full"})
     for sensor in ("reads_angle", "reads_velocity"):
         assert learned[sensor][0] > 95
         assert learned[sensor][9] < 200 / 3

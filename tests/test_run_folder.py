@@ -79,7 +79,7 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_still_serves(run):
     whole = run("pole", agents=3, steps=400, out="out", overrides={"checkpoint.steps": 150})
     episodes = whole.episodes
     part = next(Path("out/checkpoints/000000000400").glob("sensing-state-*"))
-    part.write_bytes(part.read_bytes()[:-1] + b"?")
+    part.write_bytes(part.read_bytes()[:-1] + b"!")
     with pytest.raises(icarus.UsageError, match=f"{part}: missing or damaged"):
         icarus.resume("out", steps=500)
     shutil.rmtree(part.parent)
@@ -101,6 +101,12 @@ def test_a_spoilt_file_is_named(run, name, content, message):
     (folder / name).write_text(content)
     with pytest.raises(icarus.UsageError, match=message):
         icarus.resume(folder, steps=9)
+
+
+def test_a_run_that_cannot_fit_in_memory_is_refused(run):
+    states = [{"name": str(number), "action": 0} for number in range(300)]
+    with pytest.raises(icarus.UsageError, match=r"need over 3\d,\d+ GB"):
+        run("pole", agents=100_000_000, overrides={"states": states})
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,14 @@ def test_which_state_is_active(first, second, expected):
     assert "".join("ab-"[state] for state in states) == expected
 
 
+@pytest.mark.parametrize("policy", ["full", "learned"])
+def test_a_successor_that_was_only_learned_does_not_interrupt(policy):
+    table = two_states({"when": "x < 3", "successors": []}, {"when": "x > 1", "successors": []})
+    table["sensing"] = {"policy": policy, "learn_conditions": False}
+    states = play(table, [1, 2, 3, 2] * 5)[1]
+    assert "".join("ab"[state] for state in states) == "aabb" * 5
+
+
 def test_a_cohort_of_several_blocks_gives_each_agent_its_own_result():
     table = random_agent(2)
     small, large = make_sensing(table, 3), make_sensing(copy.deepcopy(table), 2_400)

@@ -12,7 +12,7 @@ from icarus.environments.messages import Percepts, Readings, Reads
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
-from icarus.runtime.module import Cohort, Module, Rows, restore_arrays
+from icarus.runtime.module import Cohort, Module, Rows, restore_arrays, shaped
 
 
 class Sensing(Module):
@@ -38,17 +38,17 @@ class Sensing(Module):
         kernels.load(take_readings, self._request.ravel(), self._held.ravel(), self._held.ravel())
 
     def sense(self, percepts: Percepts) -> tuple[Situation, Reads]:
-        assert percepts.values is not None
+        values = shaped(percepts.values, self._held.shape, float, "the percepts' values")
+        readings = Readings(values)
         if self._evaluator.calls_user_code:
             # A user's function could leak, or choke on, a value that was not asked for, so it never sees one.
-            readings = Readings(percepts.values)
             self.begin(percepts)
             for _ in range(cycle.ROUNDS - 1):
                 self.ask(readings)
             return self.conclude(readings)
-        self._evaluator.evaluate(percepts.values)
+        self._evaluator.evaluate(values)
         self._start(percepts, cycle.ROUNDS)
-        return self.conclude(Readings(percepts.values))
+        return self.conclude(readings)
 
     def begin(self, percepts: Percepts) -> Reads:
         self._start(percepts, 1)
@@ -83,7 +83,7 @@ class Sensing(Module):
         return {"mean.unmatched": self._tracking.unmatched}
 
     def _start(self, percepts: Percepts, rounds: int) -> None:
-        self._active[:], self._first = percepts.active, percepts.first
+        self._active[:], self._first[:] = percepts.active, percepts.first
         self._reads.fill(False)
         self._round = 0
         self._run_rounds(rounds)

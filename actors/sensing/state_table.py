@@ -33,10 +33,12 @@ def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
     literals.append(agent.expressions.all_of([]))
     distinct = {test: len(states) + order for order, test in enumerate(dict.fromkeys(literals))}
     priority = np.array([state.priority for state in states], float)
-    preferred = np.tri(len(states), k=-1, dtype=bool)
+    earlier = np.tri(len(states), k=-1, dtype=bool)
+    displaces = (priority > priority[:, None]) | ((priority == priority[:, None]) & earlier)
     for index, state in enumerate(states):
-        preferred[index, list(state.successors or ())] = True
-    displaces = (priority > priority[:, None]) | ((priority == priority[:, None]) & preferred)
+        # Only a declared successor interrupts, so that learning changes when an agent looks and not what it does.
+        if state.successors is not None:
+            displaces[index] = np.isin(np.arange(len(states)), state.successors) & (priority >= state.priority)
     count = len(agent.sensors)
     table = StateTable(
         first_literal=np.cumsum([0, *(len(state.conditions + state.effects) for state in states)]),

@@ -7,7 +7,7 @@ import numpy as np
 from icarus.actors.messages import NO_STATE
 from icarus.actors.sensing.conditions import Conditions, Watch, new_conditions, new_watch
 from icarus.actors.sensing.durations import Durations, new_durations
-from icarus.actors.sensing.state_table import StateTable
+from icarus.actors.sensing.state_table import StateTable, tabulate
 from icarus.actors.sensing.successors import Successors, new_successors
 from icarus.knowledge.agent import Agent
 from icarus.runtime.module import Array
@@ -74,6 +74,13 @@ def new_tracking(agent: Agent, table: StateTable, tests: Array) -> Tracking:
         broken=np.zeros(count, bool),
         contested=np.zeros(count, bool),
     )
+
+
+def bytes_per_agent(agent: Agent) -> int:
+    """A lower bound on a run's memory."""
+    table, tests = tabulate(agent)
+    tracking = new_tracking(agent, table, np.zeros((len(tests), 1), bool))
+    return sum(array.nbytes for array in (tracking.tests, *lasting_arrays(tracking).values()))
 
 
 def lasting_arrays(tracking: Tracking) -> dict[str, Array]:

@@ -65,7 +65,7 @@ def enter(tracking: Tracking, agent: int, state: int) -> None:
 def _successor_sensors(tracking: Tracking, agent: int, state: int, word: int) -> np.uint64:
     table, sensors = tracking.table, np.uint64(0)
     for rival in range(len(table.priority)):
-        # A later state of equal priority takes over only if this one has stopped matching, so that must be read too.
+        # A peer that cannot displace the state takes over if the state no longer matches, so that is read too.
         needs_own = (table.priority[rival] == table.priority[state]) & ~table.displaces[state, rival]
         needed = table.condition_sensors[rival, word] | table.condition_sensors[state, word] * np.uint64(needs_own)
         sensors |= needed * np.uint64(is_likely(tracking.successors, agent, state, rival))

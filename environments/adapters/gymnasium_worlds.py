@@ -1,7 +1,6 @@
 """Gymnasium environments as a batch of worlds."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +21,7 @@ def find_spec(name: str, folder: Path | None) -> EnvSpec:
     """Hosts get the spec and not the name, so that they also know what the user's own program has registered."""
     module, _, identifier = name.rpartition(":")
     if module:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*Overriding environment")  # each run imports the module afresh
-            import_module(module, folder)
+        import_module(module, folder)
     try:
         namespace, stem, version = parse_env_id(identifier)
         if version is None:

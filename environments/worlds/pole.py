@@ -9,14 +9,17 @@ from icarus.environments.protocol import Environment, Outcome
 from icarus.environments.spaces import ActionSpace
 from icarus.runtime import kernels
 from icarus.runtime.errors import UsageError
-from icarus.runtime.kernels import inlined, kernel
+from icarus.runtime.kernels import inlined, kernel, rows_from
 from icarus.runtime.module import Array, Rows, restore_arrays
 from icarus.runtime.randomness import uniform
 
 _GRAVITY, _FORCE = 9.8, 10.0
 _POLE_MASS, _TOTAL_MASS, _HALF_LENGTH = 0.1, 1.1, 0.5
 _FALLEN = 1.571
+_SIN_TERMS = tuple((-1) ** term / math.factorial(2 * term + 1) for term in reversed(range(11)))
+_COS_TERMS = tuple((-1) ** term / math.factorial(2 * term) for term in reversed(range(11)))
 _ANGLE, _VELOCITY, _ACCELERATION = 0, 1, 2
+_BLOCK = 256
 
 
 class _Poles(NamedTuple):
@@ -24,6 +27,8 @@ class _Poles(NamedTuple):
     cycle: Array
     draws: Array
     """How many random numbers each world has used."""
+    scratch: Array
+    """Holds a block's quantities side by side, so that the physics vectorises."""
     seed: int
     first_world: int
     tau: float
@@ -57,7 +62,7 @@ class Pole(Environment):
         if type(disturbance) not in (int, float) or not 0 <= disturbance <= 1:
             raise UsageError(f"the option 'disturbance' must be from 0 to 1, not {disturbance!r}")
         count = len(worlds)
-        arrays = np.zeros((count, 3)), np.zeros(count, np.int64), np.zeros(count, np.int64)
+        arrays = np.zeros((count, 3)), np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros((4, _BLOCK))
         self._poles = _Poles(*arrays, seed, worlds.start, float(tau), cycles, float(disturbance))
         self._outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), np.zeros((count, 1)))
 
@@ -103,31 +108,49 @@ def _outside_force(poles: _Poles, row: int) -> float:
 
 
 @inlined
+def _sin_and_cos(angle: float) -> tuple[float, float]:
+    """Taylor series, exact to rounding for a pole that has not fallen. Unlike the library's, they vectorise."""
+    sin, cos, square = 0.0, 0.0, angle * angle
+    for term in range(len(_SIN_TERMS)):
+        sin, cos = sin * square + _SIN_TERMS[term], cos * square + _COS_TERMS[term]
+    return sin * angle, cos
+
+
+@inlined
 def _angular_acceleration(angle: float, velocity: float, force: float) -> float:
     """The frictionless cart-pole of Barto, Sutton and Anderson (1983)."""
-    sin, cos = math.sin(angle), math.cos(angle)
+    sin, cos = _sin_and_cos(angle)
     thrust = (force + _POLE_MASS * _HALF_LENGTH * velocity * velocity * sin) * (1 / _TOTAL_MASS)
     return (_GRAVITY * sin - cos * thrust) / (_HALF_LENGTH * (4 / 3 - _POLE_MASS / _TOTAL_MASS * cos * cos))
 
 
 @kernel
 def _step(poles: _Poles, actions: Array, active: Array, outcome: Outcome) -> None:
-    motion = poles.motion
-    errors: Array = outcome.measures  # type: ignore[assignment]
-    for row in range(len(active)):
-        if not active[row]:
-            continue
-        force = _FORCE * actions[row, 0]
-        if poles.disturbance > 0:
-            force += _outside_force(poles, row)
-        acceleration = _angular_acceleration(motion[row, _ANGLE], motion[row, _VELOCITY], force)
-        # Semi-implicit Euler: the explicit kind adds energy, and the paper's controller has no damping.
-        velocity = motion[row, _VELOCITY] + poles.tau * acceleration
-        angle = motion[row, _ANGLE] + poles.tau * velocity
-        motion[row, _ANGLE], motion[row, _VELOCITY], motion[row, _ACCELERATION] = angle, velocity, acceleration
-        poles.cycle[row] += 1
-        fallen = abs(angle) >= _FALLEN
-        outcome.reward[row] = not fallen
-        outcome.terminated[row] = fallen
-        outcome.truncated[row] = poles.cycle[row] >= poles.cycles
-        errors[row, 0] = abs(angle)
+    motion, angles, velocities, forces = poles.motion, poles.scratch[0], poles.scratch[1], poles.scratch[2]
+    accelerations = poles.scratch[3]
+    for block in range(0, len(active), _BLOCK):
+        size = min(_BLOCK, len(active) - block)
+        for lane, row in enumerate(rows_from(block, block + size)):
+            angles[lane], velocities[lane] = motion[row, _ANGLE], motion[row, _VELOCITY]
+            forces[lane] = _FORCE * actions[row, 0]
+            if poles.disturbance > 0 and active[row]:
+                forces[lane] += _outside_force(poles, row)
+        for lane in range(size):
+            accelerations[lane] = _angular_acceleration(angles[lane], velocities[lane], forces[lane])
+        for lane, row in enumerate(rows_from(block, block + size)):
+            if active[row]:
+                _move(poles, row, accelerations[lane], outcome)
+
+
+@inlined
+def _move(poles: _Poles, row: int, acceleration: float, outcome: Outcome) -> None:
+    # Semi-implicit Euler: the explicit kind adds energy, and the paper's controller has no damping.
+    velocity = poles.motion[row, _VELOCITY] + poles.tau * acceleration
+    angle = poles.motion[row, _ANGLE] + poles.tau * velocity
+    poles.motion[row, _ANGLE], poles.motion[row, _VELOCITY] = angle, velocity
+    poles.motion[row, _ACCELERATION] = acceleration
+    poles.cycle[row] += 1
+    outcome.reward[row] = abs(angle) < _FALLEN
+    outcome.terminated[row] = abs(angle) >= _FALLEN
+    outcome.truncated[row] = poles.cycle[row] >= poles.cycles
+    outcome.measures[row, 0] = abs(angle)  # type: ignore[index]

@@ -65,7 +65,7 @@ class Oracle:
 
     def read_successors(self):
         for rival in self.likely():
-            for state in [rival, self.state] if self.is_later_peer(rival) else [rival]:
+            for state in [rival, self.state] if self.is_waiting_peer(rival) else [rival]:
                 for condition in self.states[state]["when"]:
                     self.read(names_in(condition))
 
@@ -75,15 +75,17 @@ class Oracle:
     def matches(self, state):
         return all(self.holds(condition) for condition in self.states[state]["when"])
 
-    def is_later_peer(self, rival):
-        own = self.states[self.state]
-        declared = self.states[rival]["name"] in own.get("successors", [])
-        return self.states[rival]["priority"] == own["priority"] and rival > self.state and not declared
+    def interrupts(self, rival):
+        own, other = self.states[self.state], self.states[rival]
+        if "successors" in own:
+            return other["name"] in own["successors"] and other["priority"] >= own["priority"]
+        return self.best([self.state, rival]) == rival
+
+    def is_waiting_peer(self, rival):
+        return self.states[rival]["priority"] == self.states[self.state]["priority"] and not self.interrupts(rival)
 
     def beats(self, rival):
-        if self.is_later_peer(rival):
-            return not self.matches(self.state)
-        return self.states[rival]["priority"] >= self.states[self.state]["priority"]
+        return self.interrupts(rival) or (self.is_waiting_peer(rival) and not self.matches(self.state))
 
     def best(self, states):
         return min(states, key=lambda state: (-self.states[state]["priority"], state), default=None)

@@ -16,7 +16,7 @@ from icarus.runtime.module import Rows
 Kind = Literal["state", "totals"]
 
 _KEPT = 2
-_PART_BYTES = 16 << 20
+_PART_BYTES = 4 << 20
 """Parts are cut to about this size, so that saving needs little memory."""
 
 

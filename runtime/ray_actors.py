@@ -102,6 +102,7 @@ def run_on_ray(job: Job, sockets: Path) -> None:
     """Starts the actors on this node, waits for the supervisor's word, and ends them."""
     # Asking for no CPU keeps a busy Ray from leaving half of a cohort unscheduled for ever.
     options: dict[str, Any] = {"num_cpus": 0, "label_selector": {"ray.io/node-id": _node()}}
+    options["enable_task_events"] = False  # Ray would keep a record of every report, for hours
     host_options: dict[str, Any] = {**options, "concurrency_groups": {"control": 1}}
     host_class: Any = ray.remote(**host_options)(_HostActor)
     supervisor_class: Any = ray.remote(**options)(_SupervisorActor)

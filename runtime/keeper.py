@@ -52,7 +52,9 @@ def run_embedded(job: Job, scratch: Path, lock: BinaryIO) -> None:
         with suppress(BrokenPipeError):
             pickle.dump((job, scratch), keeper.stdin)
             keeper.stdin.flush()
-        keeper.wait()
+        # A signal that lands on another thread would not wake this one from a blocking wait to run its handler.
+        while keeper.poll() is None:
+            time.sleep(0.02)
     finally:
         with suppress(BrokenPipeError), keeper.stdin:
             keeper.stdin.write(_ABORT)

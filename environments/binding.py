@@ -71,5 +71,7 @@ def _maker(agent: Agent) -> Maker:
     except TypeError as error:
         known = list(signature.parameters)[2:]
         hint = next((did_you_mean(name, known) for name in section.options if name not in known), "")
-        raise file.mistake(("environment", "options"), f"{section.world}(worlds, seed, ...): {error}{hint}") from None
+        raise file.mistake(
+            ("environment", "options"), f"cannot call {section.world}(worlds, seed, **options): {error}{hint}"
+        ) from None
     return partial(world_class, **section.options)

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from icarus.environments.ledger import FIXED_COLUMNS
-from icarus.environments.protocol import Environment, Objects
+from icarus.environments.protocol import Environment, Objects, Outcome
 from icarus.environments.spaces import ActionSpace
 from icarus.runtime import wire
+from icarus.runtime.checkpoints import check_rows
 from icarus.runtime.errors import UsageError
 from icarus.runtime.module import Array
 
 _WORLDS = 3
 _STEPS = 4
+_TAKEN = (*FIXED_COLUMNS, "unmatched", "interrupted_episodes")
 
 
 def _require(holds: object, rule: str) -> None:
@@ -31,9 +33,9 @@ def check_declarations(world: object) -> None:
     measures = getattr(world, "measures", ())
     _require(
         isinstance(measures, tuple | list)
-        and all(str(name).isidentifier() and not name.startswith("reads_") for name in measures)
-        and len({*measures, *FIXED_COLUMNS}) == len(measures) + len(FIXED_COLUMNS),
-        "measures must be a tuple of distinct names, none of which the table of episodes has already",
+        and all(str(name).isidentifier() and not name.startswith(("reads_", "sensing_rate")) for name in measures)
+        and len({*measures, *_TAKEN}) == len(measures) + len(_TAKEN),
+        "measures must be a tuple of distinct names, none of which the results have already",
     )
 
 
@@ -52,12 +54,7 @@ def check_behaviour(make: Callable[[range, int], Environment]) -> None:
             np.array_equal(_play(batch, _WORLDS)[:, last], _play(alone, 1), equal_nan=True),
             "a world must depend only on the seed, its number and its actions, whatever batch it is in",
         )
-        saved = wire.decode(wire.encoder().pack(dict(batch.save())))
-        for name, values in saved.items():
-            _require(
-                isinstance(values, list | np.ndarray) and len(values) in (_WORLDS, _WORLDS * batch.agents_per_world),
-                f"save() must give {name!r} an entry for each agent or each world",
-            )
+        saved = wire.round_trip(check_rows("the environment", batch.save(), range(_WORLDS)))
         restored = begin(range(_WORLDS))
         lost = restored.restore(saved)
         _require(
@@ -79,7 +76,9 @@ def _play(world: Environment, worlds: int) -> Array:
     active, history = np.ones(agents, bool), []
     for _ in range(_STEPS):
         observation = _observe(world, worlds)
-        reward, terminated, truncated, measures = world.step(_some_actions(world, agents), active)
+        outcome = world.step(_some_actions(world, agents), active)
+        _require(isinstance(outcome, Outcome), "step() must return an icarus.Outcome")
+        reward, terminated, truncated, measures = outcome
         for name, values in {"reward": reward, "terminated": terminated, "truncated": truncated}.items():
             _require(np.shape(values) == (agents,), f"step() must give {name} an entry for each agent")
         _require(
@@ -116,6 +115,10 @@ def _check_objects(objects: Objects, agents: int) -> None:
     _require(
         all(np.shape(column) == (len(owner),) for column in (whole, *objects["attributes"].values())),
         "every array of objects() must have an entry for each object",
+    )
+    _require(
+        all(np.asarray(column).dtype.kind in "biufU" for column in objects["attributes"].values()),
+        "an attribute must be an array of numbers or of str, and not of Python objects",
     )
     _require(np.all((owner >= 0) & (owner < agents)), "an object's owner must be the row of an agent")
     _require(

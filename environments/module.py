@@ -77,9 +77,13 @@ class EnvironmentModule(Module):
         restore_arrays(self._arrays(), saved)
         lost = self._world.restore({key.removeprefix(_WORLD): saved[key] for key in saved if key.startswith(_WORLD)})
         self.finished = not self._active.any()
-        if lost is None or not np.any(lost):
+        if lost is None:
             return
-        lost = shaped(lost, (len(self._cohort.worlds),), bool, "the flags from restore()")
+        lost = shaped(lost, (len(self._cohort.worlds),), bool, "the flags from restore()") & self._worlds_of(
+            self._active
+        )
+        if not lost.any():
+            return
         rows = np.flatnonzero(lost.repeat(self._world.agents_per_world) & self._ledger.under_way())
         self._unreported = self._ledger.interrupt(rows)
         self._cohort.log.warning("worlds could not be restored", worlds=int(lost.sum()), interrupted_episodes=len(rows))
@@ -114,6 +118,8 @@ class EnvironmentModule(Module):
         return values if self._senses_all_in_order else values.take(self._positions, axis=1)
 
     def _checked(self, outcome: Outcome) -> Outcome:
+        if not isinstance(outcome, Outcome):
+            raise RunFailed(f"step() must return an icarus.Outcome, not {type(outcome).__name__}")
         shape, names = (self._count,), self._world.measures
         return Outcome(
             shaped(outcome.reward, shape, float, "the reward from step()"),

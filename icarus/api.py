@@ -20,14 +20,6 @@ if TYPE_CHECKING:
 Place = str | PathLike[str]
 
 
-class Stopped(KeyboardInterrupt):
-    """Ctrl-C ended the run in `folder`."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__(f"stopped; resume {str(folder)!r} to go on")
-        self.folder = folder
-
-
 def run(
     agent: Place,
     *,
@@ -54,14 +46,11 @@ def run(
     )
     with planned(settings, text) as plan:
         name = Path(settings.agent).stem
-        folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out))
+        folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out).expanduser())
         with folder.owned() as lock:
             write_agent(folder.path, text)
             settings.write(folder.path)
-            try:
-                launch(plan, folder, lock, 0, progress=progress)
-            except KeyboardInterrupt:
-                raise Stopped(folder.path) from None
+            launch(plan, folder, lock, 0, progress=progress)
     return Result.read(folder)
 
 
@@ -76,7 +65,7 @@ def resume(
     """Goes on from a run's latest checkpoint. `steps` is the new total. It imports the Python that the agent names."""
     from icarus.launcher import launch, planned
 
-    folder = RunFolder.open(Path(run))
+    folder = RunFolder.open(Path(run).expanduser())
     with folder.owned() as lock:
         settings = Settings.read(folder.path).changed(steps=steps, layout=layout, cohorts=cohorts)
         checkpoints, before = Checkpoints(folder.path), folder.written_status()
@@ -88,27 +77,25 @@ def resume(
         if before.state != "finished" or before.checkpoint != start or steps not in (None, start):
             with planned(settings, settings.read_agent(folder.path)) as plan:
                 settings.write(folder.path)
-                try:
-                    launch(plan, folder, lock, before.generation + 1, progress=progress)
-                except KeyboardInterrupt:
-                    raise Stopped(folder.path) from None
+                launch(plan, folder, lock, before.generation + 1, progress=progress)
     return Result.read(folder)
 
 
 def status(run: Place) -> Status:
     """How a run is doing. Any process may ask, at any time."""
-    return RunFolder.open(Path(run)).status()
+    return RunFolder.open(Path(run).expanduser()).status()
 
 
 def load(run: Place) -> Result:
     """The results of a run as of its latest checkpoint. It runs no code from the folder."""
-    return Result.read(RunFolder.open(Path(run)))
+    return Result.read(RunFolder.open(Path(run).expanduser()))
 
 
 def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent":
     """Raises UsageError at the first mistake in an agent file, or in how it fits its environment."""
     from icarus.environments.checker import check_behaviour
     from icarus.launcher import planned
+    from icarus.runtime.trial import check_modules
 
     request = _request(agent, overrides, agents=None, steps=None, episodes=None, seed=0, layout="inline", cohorts=None)
     with planned(*request) as plan:
@@ -116,12 +103,17 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent
         if checked.sections.environment.world:
             with blaming("the environment"), checked.file.at("environment", "world"):
                 check_behaviour(plan.binding.make)
+        if checked.sections.functions or any(checked.sections.modules.model_dump().values()):
+            with blaming("a trial of the agent"), checked.file.at():
+                check_modules(plan.phases, plan.factories, plan.binding.agents_per_world)
         return checked
 
 
 def new(name: Place, *, template: str | None = None) -> Path:
     """Copies a built-in agent to NAME.toml: `template`, or the one of that name, or else `cartpole`."""
     path = Path(name) if Path(name).suffix == ".toml" else Path(f"{name}.toml")
+    if not Path(name).stem:
+        raise UsageError("the new agent needs a name")
     template = template or (path.stem if path.stem in agent_files.BUILT_IN else "cartpole")
     if template not in agent_files.BUILT_IN:
         raise UsageError(f"there is no built-in agent {template!r}{did_you_mean(template, agent_files.BUILT_IN)}")
@@ -136,7 +128,7 @@ def new(name: Place, *, template: str | None = None) -> Path:
 
 
 def _request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) -> tuple[Settings, str]:
-    path = agent_files.find(Path(agent))
+    path = agent_files.find(Path(agent).expanduser())
     text = read_text(path)
     settings = Settings.checked(
         agent=str(Path(agent)),

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import icarus
-from icarus.runtime.errors import IcarusError
+from icarus.runtime.errors import IcarusError, RunFailed, Stopped
 
 if TYPE_CHECKING:
     from icarus.result import Result
@@ -119,7 +119,13 @@ def main() -> None:
         app(prog_name="icarus")
     except IcarusError as error:
         print(f"error: {error}", file=sys.stderr)
+        if isinstance(error, RunFailed) and error.folder:
+            print(f"once that is mended, go on with: {_resume_command(error.folder)}", file=sys.stderr)
         sys.exit(error.exit_code)
+
+
+def _resume_command(folder: Path) -> str:
+    return f"icarus resume {shlex.quote(str(folder))}"
 
 
 def _parse(overrides: list[str] | None) -> dict[str, Any]:
@@ -131,26 +137,26 @@ def _parse(overrides: list[str] | None) -> dict[str, Any]:
 @contextmanager
 def _stdout_reserved() -> Iterator[None]:
     """Sends whatever an environment prints, from Python or not, to standard error."""
+    from icarus.runtime.logs import flush_output
+
     saved = os.dup(1)
     os.dup2(2, 1)
     try:
         yield
     finally:
-        sys.stdout.flush()
+        flush_output()
         os.dup2(saved, 1)
         os.close(saved)
 
 
 def _report(start: Callable[[], "Result"], as_json: bool) -> None:
-    from icarus.api import Stopped
-
     try:
         with _stdout_reserved():
             result = start()
     except Stopped as stop:
         if icarus.status(stop.folder).checkpoint is not None:
             _print_summary(icarus.load(stop.folder), as_json)
-        print(f"stopped; go on with: icarus resume {shlex.quote(str(stop.folder))}", file=sys.stderr)
+        print(f"stopped; go on with: {_resume_command(stop.folder)}", file=sys.stderr)
         raise typer.Exit(_INTERRUPTED) from None
     _print_summary(result, as_json)
 

@@ -20,7 +20,7 @@ from icarus.knowledge.agent import resolve
 from icarus.progress import following
 from icarus.runtime import tables
 from icarus.runtime.checkpoints import Checkpoints
-from icarus.runtime.errors import UsageError
+from icarus.runtime.errors import IcarusError, Stopped, UsageError
 from icarus.runtime.graph import Phase, Table
 from icarus.runtime.job import Job, Parcel
 from icarus.runtime.run_folder import RunFolder, Status
@@ -90,8 +90,10 @@ def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, pr
             _run(job, lock)
     except KeyboardInterrupt:
         folder.mark_ended("stopped")
-        raise
+        raise Stopped(folder.path) from None
     except Exception as error:
+        if isinstance(error, IcarusError):
+            error.folder = folder.path
         with suppress(OSError, UsageError):
             folder.mark_ended("failed", str(error))
         raise

@@ -46,7 +46,7 @@ class Result:
 
         reads = [counts.sum() for name, counts in totals.items() if name.startswith("reads.")]
         return cls(
-            folder=folder.path,
+            folder=folder.path.absolute(),
             state=status.state,
             step=step,
             agents=len(totals["steps"]),

@@ -1,6 +1,7 @@
 """How a run was asked for. Stored with a copy of the agent file, this is all that resuming needs."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -35,11 +36,14 @@ class Settings(BaseModel):
     """The agent as the user named it."""
     agent_sha256: str
     code_folder: str | None
+    """Where the agent file lay, unless it is built in."""
+    code_folder_from_run: str | None = None
+    """The same from the run folder, for when both have been moved."""
     overrides: Annotated[dict[str, JsonValue], BeforeValidator(_plain)]
     agents: Annotated[Whole, Field(ge=1, le=MAX_AGENTS)] | None
     steps: Annotated[Whole, Field(ge=1, lt=10**12)] | None
     episodes: Annotated[Whole, Field(ge=1, lt=10**12)] | None
-    seed: Annotated[Whole, Field(ge=0, lt=2**63)]
+    seed: Annotated[Whole, Field(ge=0, lt=10**15)]
     layout: Layout
     cohorts: Annotated[Whole, Field(ge=1, le=MAX_COHORTS)] | None
     """None leaves it to the layout and the machine."""
@@ -62,12 +66,17 @@ class Settings(BaseModel):
         path = run / "settings.json"
         fields = read_json(path)
         try:
-            return cls.checked(**fields)
+            settings = cls.checked(**fields)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
+        if settings.code_folder and settings.code_folder_from_run and not Path(settings.code_folder).is_dir():
+            moved = (run / settings.code_folder_from_run).resolve()
+            return settings.changed(code_folder=str(moved)) if moved.is_dir() else settings
+        return settings
 
     def write(self, run: Path) -> None:
-        write_json(run / "settings.json", dict(self))
+        relative = self.code_folder and os.path.relpath(self.code_folder, run.resolve())
+        write_json(run / "settings.json", dict(self.changed(code_folder_from_run=relative)))
 
     def read_agent(self, run: Path) -> str:
         text = read_text(run / "agent.toml")

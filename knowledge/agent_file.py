@@ -62,6 +62,8 @@ class AgentFile:
         try:
             yield
         except UsageError as error:
+            if str(error).startswith(f"{self.label}: "):
+                raise  # it has a place already
             raise self.mistake(place, str(error)) from None
 
 
@@ -103,6 +105,8 @@ def parse_override(assignment: str) -> tuple[str, Any]:
     key, equals, value = assignment.partition("=")
     if not equals or not key.strip():
         raise UsageError(f"--set {assignment}: must have the form KEY=VALUE")
+    if value.strip().lower() in ("true", "false"):
+        value = value.lower()  # as a string, "False" would pass for true
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):

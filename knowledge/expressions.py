@@ -140,8 +140,7 @@ class Expressions:
             case ast.IfExp(test=test, body=body, orelse=otherwise):
                 return self._add(Op.SELECT, read(test), read(body), read(otherwise))
             case ast.Compare(left=left, ops=operators, comparators=others):
-                links = zip([left, *others], operators, others, strict=False)
-                return self.all_of([self._compare(read(first), link, second, read) for first, link, second in links])
+                return self._chain(read(left), list(zip(operators, others, strict=True)), read)
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return self._call(name, [read(argument) for argument in arguments])
             case ast.BinOp(op=operator):
@@ -155,16 +154,24 @@ class Expressions:
             return self._constant(_CONSTANTS[name])
         raise UsageError(f"{name!r} is not a sensor or an earlier definition{did_you_mean(name, self._names)}")
 
-    def _compare(self, left: int, operator: ast.cmpop, right: ast.expr, read: Callable[[ast.expr], int]) -> int:
-        if type(operator) in _COMPARISONS:
-            return self._add(_COMPARISONS[type(operator)], left, read(right))
-        if type(operator) in _MIRRORED:
-            return self._add(_MIRRORED[type(operator)], read(right), left)
-        if isinstance(operator, ast.In | ast.NotIn) and isinstance(right, ast.Tuple | ast.List | ast.Set):
-            equalities = (self._add(Op.EQUAL, left, read(element)) for element in right.elts)
-            member = functools.reduce(self._or, equalities, self._constant(0))
-            return member if isinstance(operator, ast.In) else self._not(member)
-        raise _refusal(right, operator)
+    def _chain(self, left: int, links: list[tuple[ast.cmpop, ast.expr]], read: Callable[[ast.expr], int]) -> int:
+        tests = []
+        for order, (operator, operand) in enumerate(links, 1):
+            if type(operator) in _COMPARISONS:
+                left, previous = read(operand), left
+                tests.append(self._add(_COMPARISONS[type(operator)], previous, left))
+            elif type(operator) in _MIRRORED:
+                left, previous = read(operand), left
+                tests.append(self._add(_MIRRORED[type(operator)], left, previous))
+            elif not isinstance(operator, ast.In | ast.NotIn):
+                raise _refusal(operand, operator)
+            elif isinstance(operand, ast.Tuple | ast.List | ast.Set) and order == len(links):
+                equalities = (self._add(Op.EQUAL, left, read(element)) for element in operand.elts)
+                member = functools.reduce(self._or, equalities, self._constant(0))
+                tests.append(member if isinstance(operator, ast.In) else self._not(member))
+            else:
+                raise UsageError("'in' must end the comparison with a list, as in 'x in [1, 2]'")
+        return self.all_of(tests)
 
     def _call(self, name: str, arguments: list[int]) -> int:
         if name in self.functions:

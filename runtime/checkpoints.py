@@ -52,11 +52,7 @@ class Checkpoints:
         """Adds to the draft of a checkpoint."""
         if not rows:
             return []
-        for name, values in rows.items():
-            if not (isinstance(values, list) or np.ndim(values)) or len(values) % len(worlds):
-                raise RunFailed(
-                    f"{module} saves {name!r}, which must be an array or list with an entry per agent or world"
-                )
+        check_rows(module, rows, worlds)
         draft = self._draft(tick)
         draft.mkdir(parents=True, exist_ok=True)
         bytes_per_world = sum(getattr(values, "nbytes", 0) for values in rows.values()) // len(worlds)
@@ -94,11 +90,9 @@ class Checkpoints:
                 continue
             span = range(part.start, part.stop)
             for name, values in wire.decode(self._verified(tick, part)).items():
-                if name not in rows:
-                    size = len(values) // len(span) * len(worlds)
-                    rows[name] = (
-                        [None] * size if isinstance(values, list) else np.empty((size, *values.shape[1:]), values.dtype)
-                    )
+                rows[name] = _room_for(
+                    rows.get(name), values, len(values) // len(span) * len(worlds), f"{module}'s {name!r}"
+                )
                 rows[name][_entries(rows[name], worlds, overlap)] = values[_entries(values, span, overlap)]
         return rows
 
@@ -134,6 +128,30 @@ class Checkpoints:
 
     def _draft(self, tick: int) -> Path:
         return self._root / f".draft-{tick}"
+
+
+def check_rows(module: str, rows: Rows, worlds: range) -> dict[str, Any]:
+    for name, values in rows.items():
+        if not (isinstance(values, list) or (isinstance(values, np.ndarray) and values.ndim)) or len(values) % len(
+            worlds
+        ):
+            raise RunFailed(f"{module} saves {name!r}, which must be an array or list with an entry per agent or world")
+        try:
+            wire.encoder().pack(values[:1])
+        except TypeError as error:
+            raise RunFailed(f"{module} saves {name!r}, but {error}") from None
+    return dict(rows)
+
+
+def _room_for(room: Any, values: Any, size: int, what: str) -> Any:
+    """A list or array for all parts' entries, widened if this part's text is longer or its numbers are larger."""
+    if room is None:
+        return [None] * size if isinstance(values, list) else np.zeros((size, *values.shape[1:]), values.dtype)
+    if isinstance(room, list):
+        return room
+    if np.shape(values)[1:] != room.shape[1:]:
+        raise UsageError(f"{what} was saved in another shape by each cohort; resume with as many cohorts as before")
+    return room.astype(np.result_type(room, values), copy=False)
 
 
 def _entries(values: Any, covered: range, wanted: range) -> slice:

@@ -4,12 +4,15 @@ import difflib
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class IcarusError(Exception):
     """An error whose message is complete without a traceback."""
 
     exit_code = 1
+    folder: Path | None = None
+    """The run folder, if the run had begun."""
 
 
 class UsageError(IcarusError):
@@ -20,6 +23,14 @@ class UsageError(IcarusError):
 
 class RunFailed(IcarusError):
     """An environment, a module or the machine let the run down."""
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C ended the run in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"stopped; resume {str(folder)!r} to go on")
+        self.folder = folder
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

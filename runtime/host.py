@@ -13,7 +13,7 @@ from icarus.runtime.checkpoints import Checkpoints, Part
 from icarus.runtime.errors import IcarusError, blaming, explained
 from icarus.runtime.graph import Phase, Table
 from icarus.runtime.job import Job, Placement
-from icarus.runtime.logs import open_log
+from icarus.runtime.logs import flush_output, open_log
 from icarus.runtime.mailbox import Mailbox, PeerLost, Rest
 from icarus.runtime.module import Cohort, Module, Pacemaker
 from icarus.runtime.ticker import Ticker, crossing_edges
@@ -59,6 +59,7 @@ class Host:
         self._mailbox: Mailbox | None = None
         self._paused_stretch = -1
         self._cleanup = ExitStack()
+        self._cleanup.callback(flush_output)
 
     def start(self) -> None:
         """Makes the modules, and restores them if the run is being resumed."""

@@ -1,7 +1,9 @@
 """The `inline` layout: one host, in the calling thread."""
 
+from contextlib import suppress
 from typing import Any
 
+from icarus.runtime.errors import IcarusError
 from icarus.runtime.host import Host, Report
 from icarus.runtime.job import Job
 from icarus.runtime.supervisor import supervise
@@ -22,8 +24,9 @@ class _InlineCrew:
     def reports(self) -> list[Report]:
         return self._host.report()
 
-    def close(self) -> None:
-        self._host.close()
+    def abandon(self) -> None:
+        with suppress(IcarusError):  # the host has logged it
+            self._host.close()
 
 
 def run_inline(job: Job) -> None:

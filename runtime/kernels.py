@@ -2,6 +2,8 @@
 
 import functools
 import hashlib
+import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,12 +16,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing. Without numba's runtime they also count no references, which would cost more than the
 # work in a small function over a named tuple of arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_IMPORT = re.compile(r"^from (icarus\S*) import (.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls."""
-    # Numba notices a change only in a function's own file, so the cache's name must cover what it calls.
-    function.__qualname__ += "_" + _digest(function)
+    # Numba notices a change only in a function's own file, so the cache's name must cover what that imports.
+    function.__qualname__ += "_" + _digest(function.__module__)
     return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
@@ -42,14 +45,16 @@ def load(function: Callable[..., Any], *arguments: object) -> None:
         function.compile(tuple(numba.typeof(argument) for argument in arguments))
 
 
-def _digest(function: Callable[..., Any]) -> str:
-    """Covers the folders of the function and of the compiled functions that its file imports."""
-    imported = [value.py_func for value in function.__globals__.values() if hasattr(value, "py_func")]
-    folders = {Path(each.__code__.co_filename).resolve().parent for each in (function, kernel, *imported)}
-    return hashlib.sha256(b"".join(sorted(map(_folder_digest, folders)))).hexdigest()[:8]
-
-
 @functools.cache
-def _folder_digest(folder: Path) -> bytes:
-    sources = (file.read_bytes() for file in sorted(folder.glob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if b"kernels" in source.lower())).digest()
+def _digest(module: str) -> str:
+    """Covers the module's source, and that of every module of the package that it imports, however indirectly."""
+    sources: dict[str, bytes] = {}
+    pending = [module]
+    while pending:
+        name = pending.pop()
+        path = getattr(sys.modules.get(name), "__file__", None)
+        if path and name not in sources:
+            sources[name] = Path(path).read_bytes()
+            for package, members in _IMPORT.findall(sources[name].decode()):
+                pending += [package, *(f"{package}.{member}" for member in members.split(", "))]
+    return hashlib.sha256(b"".join(sorted(sources.values()))).hexdigest()[:8]

@@ -1,6 +1,8 @@
 """Each actor logs JSON lines to a file of its own in the run folder."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,12 @@ def log_folder(run: Path) -> Path:
     folder = run / "logs"
     folder.mkdir(exist_ok=True)
     return folder
+
+
+def flush_output() -> None:
+    """Empties Python's buffer of standard output and C's, which a simulator may have filled."""
+    sys.stdout.flush()
+    ctypes.CDLL(None).fflush(None)
 
 
 @contextmanager

@@ -51,11 +51,12 @@ class Mailbox:
             with listener:
                 self._incoming[name], _ = listener.accept()
 
-    def send(self, edge: str, tick: int, message: object) -> None:
+    def send(self, edge: str, tick: int, message: Iterable[object] | None) -> None:
         link = self._outgoing[edge]
         while link in self._unsent:
             self._wait(None)
-        self._push(link, memoryview(self._encoder.pack((self._generation, self._cohort, tick, message))))
+        fields = None if message is None else list(message)
+        self._push(link, memoryview(self._encoder.pack([self._generation, self._cohort, tick, fields])))
 
     def take(self, edge: Edge, tick: int) -> Any:
         fields = self._receive(edge.name, tick)

@@ -15,7 +15,7 @@ Array = NDArray[Any]
 Rows = Mapping[str, Any]
 """Saved state: named arrays or lists, each with one entry per agent or one per world, in order.
 
-List entries are whatever msgpack can hold, arrays included. This shape lets a run resume in other cohorts.
+List entries are numbers, text, lists, tuples, dicts and arrays. This shape lets a run resume in other cohorts.
 """
 
 
@@ -40,6 +40,10 @@ class Module:
     - A message is lent for the call: its receiver neither changes it nor keeps it without copying.
     - The constructor does all slow preparation, such as loading kernels.
     """
+
+    def __init__(self, cohort: Cohort, binding: Any) -> None:
+        """`binding` is the agent and its environment, which the runtime knows nothing of."""
+        self.cohort, self.binding = cohort, binding
 
     def save(self) -> Rows:
         """Everything needed to go on. It is called between ticks."""

@@ -76,7 +76,7 @@ class _RayCrew:
                 continue  # the call that the host was working on reports its death
         return [report for reports in self._reports for report in reports]
 
-    def close(self) -> None:
+    def abandon(self) -> None:
         self.pause(sys.maxsize)
         closing = [host.close.remote() for host in self._hosts]
         ray.wait(closing, num_returns=len(closing), timeout=_CLOSE_SECONDS)

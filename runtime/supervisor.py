@@ -31,7 +31,8 @@ class Crew(Protocol):
     def reports(self) -> list[Report]:
         """The newest reports. It does not wait long for a host that is stuck."""
 
-    def close(self) -> None: ...
+    def abandon(self) -> None:
+        """Closes whatever is still open, without waiting long and without raising."""
 
 
 def supervise(job: Job, crew: Crew, node: str) -> None:
@@ -59,6 +60,7 @@ class _Supervisor:
         try:
             with self._watching():
                 state = self._step_and_save()
+                self._crew.call("close")
         except Exception as error:
             failure = explained(error, "the supervisor")
             self._end("failed", str(failure))
@@ -68,7 +70,7 @@ class _Supervisor:
         else:
             self._end(state)
         finally:
-            self._crew.close()
+            self._crew.abandon()
 
     def _step_and_save(self) -> State:
         self._crew.call("start")
@@ -151,7 +153,7 @@ class _Supervisor:
         elif len(self._reports) < self._job.cohorts * len(self._job.factories):
             self._stall = "modules are still starting; the first run after installing also compiles them"
         else:
-            self._stall = f"no step for {_STALL_SECONDS:.0f} s: waiting for a host or for the disk"
+            self._stall = f"no step for {_STALL_SECONDS:.0f} s: waiting for a host, the disk, or a module to close"
         self._log.warning("stalled", reason=self._stall)
 
     def _end(self, state: State, message: str | None = None) -> None:

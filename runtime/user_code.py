@@ -19,12 +19,13 @@ def importable(folder: Path | None) -> Iterator[None]:
 
     Otherwise a second run in this process would get a stale module, or another agent's of the same name.
     """
-    if folder is None or str(folder) in sys.path:
+    if folder is None:
         yield
         return
     known = set(sys.modules)
     # At the end of the path, a stray file cannot hide a library.
-    sys.path.append(str(folder))
+    added = str(folder) not in sys.path
+    sys.path += [str(folder)] * added
     importlib.invalidate_caches()
     try:
         yield
@@ -32,10 +33,13 @@ def importable(folder: Path | None) -> Iterator[None]:
         own = {name for name in sys.modules.keys() - known if "." not in name and _is_in(sys.modules[name], folder)}
         for name in [name for name in sys.modules if name.partition(".")[0] in own]:
             del sys.modules[name]
-        sys.path.remove(str(folder))
+        if added:
+            sys.path.remove(str(folder))
 
 
 def import_module(name: str, folder: Path | None) -> ModuleType:
+    if name.endswith(".py"):
+        raise UsageError(f"{name!r} is a file's name; did you mean {name.removesuffix('.py')!r}?")
     if not all(part.isidentifier() for part in name.split(".")):
         raise UsageError(f"{name!r} is not the name of a Python module")
     with blaming(f"importing {name!r}"), warnings.catch_warnings():
@@ -46,7 +50,8 @@ def import_module(name: str, folder: Path | None) -> ModuleType:
         except ModuleNotFoundError as error:
             if not f"{name}.".startswith(f"{error.name}."):
                 raise
-            raise UsageError(f"no module {name!r} is installed or lies beside the agent file") from None
+            where = f" or lies in {folder}" if folder else ""
+            raise UsageError(f"no module {name!r} is installed{where}") from None
     package = name.partition(".")[0]
     beside = folder and PathFinder.find_spec(package, [str(folder)])
     if folder and beside and beside.origin and not _is_in(sys.modules[package], folder):

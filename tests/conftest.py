@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from icarus.runtime.scratch import scratch_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+os.environ.pop("PYTHONUNBUFFERED", None)  # it would hide output that is left in a buffer
 
 
 @pytest.fixture(autouse=True)

@@ -82,6 +82,7 @@ def test_another_encoding_is_named():
 
 
 def test_overrides():
+    assert parse_override("environment.options.slippery=False") == ("environment.options.slippery", False)
     assignments = ["sensing.policy=every", "sensing.every = 4", "states.tipping-left.priority=2.5", "states.0.action=0"]
     agent = icarus.check("cartpole", overrides=dict(map(parse_override, assignments)))
     assert (agent.sections.sensing.policy, agent.sections.sensing.every) == ("every", 4)
@@ -112,6 +113,17 @@ def test_two_agents_may_have_modules_of_the_same_name(run):
         (folder / "agent.toml").write_text(text)
         returns.append(run(folder / "agent.toml", episodes=1).mean_return)
     assert returns[0] == 500 and returns[1] < 20
+
+
+def test_a_module_that_was_edited_is_imported_afresh_even_from_the_scripts_own_folder(run, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("agent.toml").write_text(
+        CARTPOLE.replace("3 * angle + spin", "f(3 * angle + spin)") + '[functions]\nf = "own:f"'
+    )
+    Path("own.py").write_text("def f(x): return x")
+    assert run("agent.toml", episodes=1).mean_return == 500
+    Path("own.py").write_text("def f(x): return -x")
+    assert run("agent.toml", episodes=1).mean_return < 20
 
 
 def test_a_module_that_a_library_hides_is_not_silently_passed_over(write_agent):

@@ -64,7 +64,7 @@ def test_a_mistake_exits_with_2_and_one_line(cli, arguments, message):
 def test_a_failed_run_exits_with_1_and_the_traceback(cli, faulty):
     done = cli("run", faulty("raise"), "--layout", "inline", "--json")
     assert (done.returncode, done.stdout) == (1, "")
-    assert "ZeroDivisionError: the simulator broke" in done.stderr
+    assert "ZeroDivisionError: the simulator broke" in done.stderr and "icarus resume runs/" in done.stderr
 
 
 def test_what_an_environment_prints_stays_out_of_the_json(cli, faulty):

@@ -37,7 +37,16 @@ def compound(parts):
     forms = [
         *(f"({{}} {operator} {{}})" for operator in binary),
         *(f"{name}({{}})" for name in [*UNARY, "abs", "round", "sign"]),
-        *["(-{})", "(+{})", "(not {})", "({} ** 2)", "({} if {} else {})", "({} < {} <= {})", "({} in ({}, {}))"],
+        *[
+            "(-{})",
+            "(+{})",
+            "(not {})",
+            "({} ** 2)",
+            "({} if {} else {})",
+            "({} < {} <= {})",
+            "({} >= {} != {})",
+            "({} in ({}, {}))",
+        ],
         *["({} not in [{}])", "min({}, {})", "max({}, {}, {})", "clip({}, {}, {})", "hypot({}, {})", "twice(a + {})"],
         "atan2({} + 0.0, 1 + abs({}))",
     ]
@@ -68,6 +77,10 @@ def test_definitions_and_several_lines():
     assert (numbers == 3 * (READINGS[:, 0] - 4 * READINGS[:, 1]) + 1).all()
 
 
+def test_nested_chains_are_read_once():
+    assert not evaluate("0 < (" * 40 + "a" + ") < 1" * 40)[1].any()
+
+
 def test_shared_definitions_do_not_grow_exponentially():
     chain = {f"d{index + 1}": f"d{index} + d{index}" for index in range(300)}
     assert (evaluate("d300", d0="a", **chain)[0] == READINGS[:, 0] * 2.0**300).all()
@@ -91,7 +104,7 @@ def test_shared_definitions_do_not_grow_exponentially():
         ("(lambda: 1)()", "only numbers"),
         ("[x for x in a]", "only numbers"),
         ("a[0]", "only numbers"),
-        ("a in b", "only numbers"),
+        ("a in b", "with a list"),
         ("min(a, key=b)", "only numbers"),
         ("1j", "only numbers"),
         ("9" * 400, "too large"),

@@ -50,13 +50,14 @@ def test_an_actor_that_dies(run, faulty, shared_ray, fault, message):
     ("fault", "message"),
     [
         ("nan", r"at step 5: .*toml: sensors.angle: the environment gave agent 0 NaN at position 2"),
+        ("old api", r"step\(\) must return \(observation, reward, terminated"),
         ("nan reward", "at step 4: the environment gave agent 0 a reward of nan"),
         ("shape", r"at step 4: the environment must give an observation of shape \(4,\)"),
     ],
 )
 def test_what_an_environment_must_not_give(run, faulty, fault, message):
     with pytest.raises(icarus.RunFailed, match=message):
-        run(faulty(fault))
+        run(faulty(fault, max_episode_steps=-1))
 
 
 def test_nan_in_a_part_of_the_observation_that_no_sensor_names(run, faulty):
@@ -84,6 +85,32 @@ def test_users_code_that_breaks_its_contract(run, write_agent, overrides, messag
         run(write_agent("cartpole"), overrides=overrides)
 
 
+@pytest.mark.parametrize(
+    ("overrides", "rule"),
+    [
+        ({"modules.motor": "trials:ForgetfulMotor"}, r"save\(\) and restore\(\) must keep"),
+        ({"functions.f": "trials:centred", "states.0.when": "f(angle) > 0", "states.1.when": []}, "other worlds"),
+        ({"functions.f": "trials:total", "states.0.when": "f(angle)"}, "one number for each"),
+    ],
+)
+def test_check_states_the_rule_that_a_module_or_function_breaks(write_agent, overrides, rule):
+    with pytest.raises(icarus.IcarusError, match=rule):
+        icarus.check(write_agent("cartpole"), overrides=overrides)
+
+
+def test_an_environment_that_fails_to_close_fails_the_run_but_keeps_its_results(run, faulty, layout):
+    with pytest.raises(icarus.RunFailed, match="the recording was lost") as error:
+        run(faulty("close"), steps=9, layout=layout)
+    assert (icarus.status(error.value.folder).state, icarus.load(error.value.folder).step) == ("failed", 9)
+
+
+def test_a_slow_close_is_waited_for_and_output_is_kept(run, faulty, shared_ray):
+    run(faulty("slow close"), steps=9, layout="packed")
+    assert Path("closed").exists()
+    folder = run(faulty("print"), steps=9, layout="packed").folder
+    assert (folder / "logs/cohort-0.out").read_text().count("chatter") == 2
+
+
 def test_when_no_state_matches(run):
     gap = {"states.1.when": "false"}
     with pytest.raises(icarus.UsageError, match=r"no state matches for agent \d, with angle = .*`idle`"):
@@ -103,6 +130,9 @@ def test_when_no_state_matches(run):
         ("trials:Restless", "no active agent"),
         ("trials:Misreading", r"read\(mask\) must agree"),
         ("trials:Flat", "a row of observation_size numbers"),
+        ("trials:Plain", "must return an icarus.Outcome"),
+        ("trials:Clashing", "none of which the results have"),
+        ("trials:Unsavable", "saves 'seen', but the type set cannot"),
         ("trials:Mute", "must derive from icarus.Environment"),
     ],
 )
@@ -111,5 +141,5 @@ def test_check_states_the_rule_that_a_world_breaks(write_agent, world, rule):
     if rule is None:
         assert icarus.check(path).sensors == ["x"]
     else:
-        with pytest.raises(icarus.UsageError, match=rule):
+        with pytest.raises(icarus.IcarusError, match=rule):
             icarus.check(path)

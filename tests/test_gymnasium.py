@@ -123,6 +123,19 @@ def test_a_world_that_does_not_replay_has_its_episode_interrupted(run, write_age
     assert (result.finished_episodes, result.mean_return, result.agent_steps) == (4, 50, 240)
 
 
+def test_an_environment_with_another_kind_of_generator_runs_and_resumes(run, write_agent):
+    first = run(write_agent("cartpole", environment='gymnasium = "trials:OldGenerator-v0"'), steps=120)
+    assert first.finished_episodes == 2
+    assert icarus.resume(first.folder, steps=130).metrics["interrupted_episodes"] == 1
+
+
+def test_agents_that_have_finished_are_not_taken_for_lost(run, write_agent):
+    first = run(write_agent(WOBBLY), agents=8, episodes=1, steps=39)
+    assert 0 < first.finished_episodes < 8
+    assert icarus.resume(first.folder, steps=50).finished_episodes == 8
+    assert "warning" not in (first.folder / "logs/environment-0.jsonl").read_text()
+
+
 def test_cartpole_scores_500(run):
     result = run("cartpole", agents=50, episodes=2)
     assert (result.mean_return, result.finished_episodes, result.sensing_rate) == (500, 100, 1)

@@ -17,7 +17,7 @@ def test_what_a_run_leaves(run, layout):
     result = run(
         "pole", agents=4, steps=250, layout=layout, cohorts=2, overrides={"sensors.angle": {"at": 0, "cost": 5}}
     )
-    assert result.folder.parent == Path("runs")
+    assert result.folder.parent == Path("runs").absolute()
     actors = ["supervisor", *(f"{name}-{index}" for name in ("environment", "sensing", "motor") for index in (0, 1))]
     for actor in actors:
         events = [json.loads(line) for line in (result.folder / "logs" / f"{actor}.jsonl").read_text().splitlines()]
@@ -73,6 +73,14 @@ def test_a_run_needs_neither_its_first_place_nor_the_original_agent_file(run, wr
     shutil.rmtree(path.parent)
     Path("here").rename("there")
     assert icarus.resume("there", steps=90).fingerprint == run("pole", steps=90).fingerprint
+
+
+def test_a_project_can_be_moved_with_its_runs(run, faulty, monkeypatch):
+    run(faulty("none"), steps=5, out="project/runs/first")
+    Path("project").rename("moved")
+    result = icarus.resume("moved/runs/first", steps=50)
+    monkeypatch.chdir("moved")
+    assert result.episodes.steps.tolist() == [50]
 
 
 def test_a_damaged_checkpoint_is_named_and_the_one_before_still_serves(run):

@@ -1,5 +1,7 @@
-"""The wire format, the wiring check and checkpoint slicing."""
+"""The wire format, the kernel cache, the wiring check and checkpoint slicing."""
 
+import subprocess
+import sys
 from typing import NamedTuple
 
 import msgpack
@@ -26,6 +28,32 @@ def test_arrays_survive_the_wire_in_pieces_of_any_size(array, piece):
     ((fields, nothing),) = frames
     np.testing.assert_array_equal(fields["array"], array.T, strict=True)
     assert nothing is None and fields["array"].flags.writeable
+
+
+def test_values_come_back_with_their_types():
+    state = np.random.default_rng(0).bit_generator.state
+    value = [(1, (2.5, "x")), {(0, 1): None}, state, -(2**70), np.float32(0.1), np.bool_(True), b"raw"]
+    assert repr(wire.round_trip(value)) == repr(value)
+
+
+def test_parts_of_different_widths_are_not_cut_short(tmp_path):
+    checkpoints = Checkpoints(tmp_path)
+    parts = checkpoints.write(1, "module", "state", range(1), {"sky": np.array(["sun"]), "wind": np.array([1])})
+    parts += checkpoints.write(1, "module", "state", range(1, 2), {"sky": np.array(["storm"]), "wind": np.array([2.5])})
+    checkpoints.commit(1, parts, 0.0)
+    rows = checkpoints.read(1, "module", "state", range(2))
+    assert (rows["sky"].tolist(), rows["wind"].tolist()) == (["sun", "storm"], [1, 2.5])
+
+
+def test_a_kernel_is_compiled_again_when_a_constant_that_it_imports_changes(tmp_path):
+    (tmp_path / "constant.py").write_text("VALUE = 1")
+    (tmp_path / "uses.py").write_text(
+        "from icarus.constant import VALUE\nfrom icarus.runtime.kernels import kernel\n@kernel\ndef get(): return VALUE"
+    )
+    program = "import icarus; icarus.__path__.append('.'); from icarus.uses import get; print(get())"
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"1\n"
+    (tmp_path / "constant.py").write_text("VALUE = 22")
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"22\n"
 
 
 def test_objects_are_neither_sent_nor_made():

@@ -185,6 +185,14 @@ def test_a_successor_that_was_only_learned_does_not_interrupt(policy):
     assert "".join("ab"[state] for state in states) == "aabb" * 5
 
 
+@pytest.mark.parametrize("policy", ["full", "learned"])
+def test_declared_successors_stay_first_whatever_has_followed_before(policy):
+    table = two_states({"when": "x == 0", "successors": ["c"]}, {"when": "x > 0", "successors": ["a"]})
+    table["states"].append({"name": "c", "when": "x > 1"})
+    table["sensing"] = {"policy": policy, "learn_conditions": False}
+    assert "".join("abc"[state] for state in play(table, [0, 1, 0, 2])[1]) == "abac"
+
+
 def test_a_cohort_of_several_blocks_gives_each_agent_its_own_result():
     table = random_agent(2)
     small, large = make_sensing(table, 3), make_sensing(copy.deepcopy(table), 2_400)

@@ -23,7 +23,7 @@ class StateTable(NamedTuple):
     """The states from highest priority to lowest, and in the file's order among equals."""
     priority: Array
     displaces: Array
-    """`displaces[s, t]`: when `t` matches, it takes over from `s` even though the conditions of `s` still hold."""
+    """`displaces[s, t]`: if its successor `t` matches, `s` gives way even though its own conditions still hold."""
 
 
 def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
@@ -33,12 +33,8 @@ def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
     literals.append(agent.expressions.all_of([]))
     distinct = {test: len(states) + order for order, test in enumerate(dict.fromkeys(literals))}
     priority = np.array([state.priority for state in states], float)
-    earlier = np.tri(len(states), k=-1, dtype=bool)
-    displaces = (priority > priority[:, None]) | ((priority == priority[:, None]) & earlier)
-    for index, state in enumerate(states):
-        # Only a declared successor interrupts, so that learning changes when an agent looks and not what it does.
-        if state.successors is not None:
-            displaces[index] = np.isin(np.arange(len(states)), state.successors) & (priority >= state.priority)
+    wins_a_tie = np.tri(len(states), k=-1, dtype=bool) | [[state.successors is not None] for state in states]
+    displaces = (priority > priority[:, None]) | ((priority == priority[:, None]) & wins_a_tie)
     count = len(agent.sensors)
     table = StateTable(
         first_literal=np.cumsum([0, *(len(state.conditions + state.effects) for state in states)]),

@@ -33,12 +33,12 @@ def new_successors(agent: Agent, learners: int) -> Successors:
 
 @inlined
 def is_likely(successors: Successors, agent: int, state: int, successor: int) -> bool:
-    """Whether (C + C_I) / (T + T_I) reaches the threshold."""
+    """Whether it is a successor at all, and (C + C_I) / (T + T_I) reaches the threshold."""
     if not len(successors.counts):
         return bool(successors.prior[state, successor])
     count = successors.counts[agent, state, successor] + successors.prior[state, successor]
     total = successors.counts[agent, state, state] + successors.prior_totals[state]
-    return bool((successor != state) & (count > 0) & (count >= successors.thresholds[state] * total))
+    return bool(successors.prior[state, successor] & (count >= successors.thresholds[state] * total))
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Gymnasium environments as a batch of worlds."""
 
-import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ class GymnasiumWorlds(Environment):
             self._journal = Journal(len(self._envs))
             self._begin(rows, [None] * len(rows))
         else:
-            self._begin(rows, [json.dumps(self._generator(row).state, default=np.ndarray.tolist) for row in rows])
+            self._begin(rows, [self._random_state(row) for row in rows])
 
     def observe(self) -> Array:
         return self._observations
@@ -74,6 +74,8 @@ class GymnasiumWorlds(Environment):
         for row, action, entry in zip(rows.tolist(), native, encoded, strict=True):
             logs[row] += entry
             results.append(envs[row].step(action))
+        if len(results[0]) != 5:
+            raise RunFailed("the environment's step() must return (observation, reward, terminated, truncated, info)")
         observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
         self._outcome.terminated[rows], self._outcome.truncated[rows] = terminated, truncated
         self._record(rows, observations, rewards)
@@ -88,7 +90,8 @@ class GymnasiumWorlds(Environment):
         # The first episode is under way already; any other starts from its own random state.
         later = [row for row, state in enumerate(saved["random_states"]) if state is not None]
         for row in later:
-            self._generator(row).state = json.loads(saved["random_states"][row])
+            if saved["random_states"][row]:
+                self._envs[row].unwrapped.np_random.bit_generator.state = saved["random_states"][row]
         self._begin(later, [saved["random_states"][row] for row in later])
         histories = [np.frombuffer(log, self._action_type).reshape(-1, self.actions.size) for log in saved["actions"]]
         lengths = np.array([len(history) for history in histories])
@@ -106,16 +109,21 @@ class GymnasiumWorlds(Environment):
         for env in self._envs:
             env.close()
 
-    def _generator(self, row: int) -> Any:
-        return self._envs[row].unwrapped.np_random.bit_generator
+    def _random_state(self, row: int) -> Mapping[str, Any]:
+        """Empty for an environment with a generator of its own kind, whose replay will then not match."""
+        generator = self._envs[row].unwrapped.np_random
+        return generator.bit_generator.state if isinstance(generator, np.random.Generator) else {}
 
-    def _begin(self, rows: list[int], random_states: list[str | None]) -> None:
+    def _begin(self, rows: list[int], random_states: list[Any]) -> None:
         """A random state of None marks a world's first, seeded, episode."""
         assert self._journal
         observations = []
         for row, state in zip(rows, random_states, strict=True):
             self._journal.begin(row, state)
-            observations.append(self._envs[row].reset(seed=self._seeds[row] if state is None else None)[0])
+            result = self._envs[row].reset(seed=self._seeds[row] if state is None else None)
+            if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+                raise RunFailed("the environment's reset() must return (observation, info)")
+            observations.append(result[0])
         if rows:
             self._record(np.array(rows), observations, [0.0] * len(rows))
 

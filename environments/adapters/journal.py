@@ -28,7 +28,7 @@ class Journal:
         self.digests = np.zeros(worlds, np.uint64)
         kernels.load(_witness, self.digests, np.zeros(0, np.intp), np.zeros((0, 0)), np.zeros(0))
 
-    def begin(self, row: int, random_state: str | None) -> None:
+    def begin(self, row: int, random_state: object) -> None:
         self.random_states[row] = random_state
         self.actions[row].clear()
         self.digests[row] = 0

@@ -111,7 +111,7 @@ class Oracle:
         del prior[self.state]
         counts = prior + self.followers[self.state]
         threshold = min(0.05, 0.5 / max(1, len(prior)))
-        return [state for state, count in counts.items() if count >= threshold * counts.total()]
+        return [state for state, count in counts.items() if state in prior and count >= threshold * counts.total()]
 
     def enter(self, state):
         if state != self.state:

@@ -1,5 +1,6 @@
 """Environments, functions and modules that tests put beside an agent file, as a user would."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -40,7 +41,7 @@ class Faulty(CartPoleEnv):
                     time.sleep(600)
                 case "print":
                     print("chatter")
-                    os.write(1, b"chatter from C\n")
+                    ctypes.CDLL(None).printf(b"chatter from C\n")
                 case "spawn":
                     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)
                     raise ZeroDivisionError("the simulator broke")
@@ -52,7 +53,16 @@ class Faulty(CartPoleEnv):
                     reward = np.nan
                 case "shape":
                     observation = observation[:3]
+                case "old api":
+                    return observation, reward, False, {}
         return observation, reward, *rest
+
+    def close(self):
+        if self.fault == "close" and hasattr(self, "steps"):
+            raise OSError("the recording was lost")
+        if self.fault == "slow close" and hasattr(self, "steps"):
+            time.sleep(4)
+            Path("closed").touch()
 
 
 class Unrepeatable(CartPoleEnv):
@@ -60,6 +70,13 @@ class Unrepeatable(CartPoleEnv):
         observation, *rest = super().step(action)
         observation[0] = np.random.default_rng().random()
         return observation, *rest
+
+
+class OldGenerator(CartPoleEnv):
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.np_random = np.random.RandomState(seed)
+        return super().reset()
 
 
 class Echo(gymnasium.Env):
@@ -83,6 +100,7 @@ class Dictionary(Echo):
 
 gymnasium.register("Faulty-v0", Faulty, max_episode_steps=50)
 gymnasium.register("Unrepeatable-v0", Unrepeatable, max_episode_steps=50)
+gymnasium.register("OldGenerator-v0", OldGenerator, max_episode_steps=50)
 gymnasium.register("Echo-v0", Echo)
 gymnasium.register("Dictionary-v0", Dictionary)
 
@@ -144,6 +162,20 @@ class Race(icarus.Environment):
         self.position[:] = saved["position"]
 
 
+class Plain(Race):
+    def step(self, actions, active):
+        return tuple(super().step(actions, active))
+
+
+class Unsavable(Race):
+    def save(self):
+        return {"seen": [set() for _ in self.position]}
+
+
+class Clashing(Race):
+    measures = ("unmatched",)
+
+
 class Forgetful(Race):
     def restore(self, saved):
         pass
@@ -200,6 +232,14 @@ class SloppyMotor(icarus.Motor):
         return super().act(situation).values
 
 
+class ForgetfulMotor(icarus.Module):
+    ticks = 0
+
+    def act(self, situation):
+        self.ticks += 1
+        return icarus.Actions(np.full((len(self.cohort.agents), 1), self.ticks % 2))
+
+
 class Mute(icarus.Module):
     def __init__(self, cohort, binding):
         pass
@@ -207,6 +247,10 @@ class Mute(icarus.Module):
 
 def lean(angle, spin):
     return 3 * angle + spin
+
+
+def centred(angle):
+    return angle - angle.mean()
 
 
 def total(angle):

@@ -48,10 +48,11 @@ def test_resuming_in_another_layout_and_cohort_count(run, layout):
 
 
 def test_timed_checkpoints_bring_drifting_cohorts_to_one_tick(run, layout):
-    options = {"agents": 3, "steps": 15_000, "layout": layout, "cohorts": 2}
+    steps = 15_000 if layout == "split" else 80_000  # many times what passes before the supervisor's first look
+    options = {"agents": 3, "steps": steps, "layout": layout, "cohorts": 2}
     result = run("pole", overrides={"checkpoint.seconds": 0.01}, **options)
     assert len(list((result.folder / "checkpoints").iterdir())) == 2
-    assert outcome(result) == outcome(run("pole", agents=3, steps=15_000))
+    assert outcome(result) == outcome(run("pole", agents=3, steps=steps))
 
 
 def test_the_fingerprint_answers_to_the_seed_the_reads_and_the_actions(run):

@@ -7,7 +7,7 @@ import numpy as np
 from icarus.environments.protocol import Outcome
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
-from icarus.runtime.kernels import inlined, kernel, rows_from
+from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel
 from icarus.runtime.module import Array, Rows
 from icarus.runtime.randomness import mix, mix_number
 
@@ -15,15 +15,14 @@ FIXED_COLUMNS = ("agent", "episode", "steps", "return", "terminated", "truncated
 
 # A tally has these rows, then one for each sensor's reads, then one for each measure's sum; and a column per agent.
 _STEPS, _RETURN, _READS = 0, 1, 2
-_BLOCK = 1024
 
 
 @kernel
 def _enter_step(trace: Array, tally: Array, active: Array, actions: Array, reads: Array, outcome: Outcome) -> int:
     """Returns how many episodes ended, or -1 if a reward is not finite."""
     ended, finite = 0, True
-    for block in range(0, len(active), _BLOCK):
-        agents = rows_from(block, min(block + _BLOCK, len(active)))
+    for block in range(0, len(active), BLOCK):
+        agents = block_from(block, len(active))
         _add_to_tally(tally, agents, active, reads, outcome)
         _add_to_trace(trace, agents, active, actions, reads, outcome.reward)
         for agent in agents:

@@ -20,7 +20,7 @@ class EnvironmentModule(Module):
         self._cohort, self._episodes, self._space = cohort, episodes, binding.actions
         self._read_on_request = binding.read_on_request
         # The built-in modules check their own actions, since they can name the state at fault.
-        self._checks_actions = any(binding.agent.sections.modules.model_dump().values())
+        self._checks_actions = binding.agent.replaces_modules
         self._world: Any = binding.make(cohort.worlds, cohort.seed)
         sensors = binding.agent.sections.sensors
         self._count, self._sensors = len(cohort.agents), len(sensors)
@@ -79,9 +79,8 @@ class EnvironmentModule(Module):
         self.finished = not self._active.any()
         if lost is None:
             return
-        lost = shaped(lost, (len(self._cohort.worlds),), bool, "the flags from restore()") & self._worlds_of(
-            self._active
-        )
+        lost = shaped(lost, (len(self._cohort.worlds),), bool, "the flags from restore()")
+        lost = lost & self._worlds_of(self._active)
         if not lost.any():
             return
         rows = np.flatnonzero(lost.repeat(self._world.agents_per_world) & self._ledger.under_way())

@@ -10,7 +10,7 @@ from icarus.knowledge.agent_file import read_text
 from icarus.result import Result
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError, blaming, did_you_mean
-from icarus.runtime.job import Layout
+from icarus.runtime.layouts import Layout
 from icarus.runtime.run_folder import RunFolder, Status
 from icarus.settings import DEFAULT_STEPS, Settings, digest, write_agent
 
@@ -103,7 +103,7 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent
         if checked.sections.environment.world:
             with blaming("the environment"), checked.file.at("environment", "world"):
                 check_behaviour(plan.binding.make)
-        if checked.sections.functions or any(checked.sections.modules.model_dump().values()):
+        if checked.sections.functions or checked.replaces_modules:
             with blaming("a trial of the agent"), checked.file.at():
                 check_modules(plan.phases, plan.factories, plan.binding.agents_per_world)
         return checked

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import icarus
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped
+from icarus.runtime.layouts import Layout
 
 if TYPE_CHECKING:
     from icarus.result import Result
@@ -29,7 +30,6 @@ app = typer.Typer(
 _INTERRUPTED = 130
 
 
-Layout = Literal["split", "packed", "inline"]
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that run side by side.")]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, V
 from icarus.knowledge.agent_file import read_text
 from icarus.runtime.errors import UsageError
 from icarus.runtime.files import read_json, sync, write_json
-from icarus.runtime.job import Layout
+from icarus.runtime.layouts import Layout
 
 MAX_AGENTS = 100_000_000
 MAX_COHORTS = 128

@@ -50,6 +50,10 @@ class Agent:
     def sensors(self) -> list[str]:
         return list(self.sections.sensors)
 
+    @property
+    def replaces_modules(self) -> bool:
+        return any(self.sections.modules.model_dump().values())
+
 
 def resolve(file: AgentFile) -> Agent:
     sections = file.sections()

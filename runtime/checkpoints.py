@@ -132,9 +132,8 @@ class Checkpoints:
 
 def check_rows(module: str, rows: Rows, worlds: range) -> dict[str, Any]:
     for name, values in rows.items():
-        if not (isinstance(values, list) or (isinstance(values, np.ndarray) and values.ndim)) or len(values) % len(
-            worlds
-        ):
+        has_entries = isinstance(values, list) or (isinstance(values, np.ndarray) and values.ndim)
+        if not has_entries or len(values) % len(worlds):
             raise RunFailed(f"{module} saves {name!r}, which must be an array or list with an entry per agent or world")
         try:
             wire.encoder().pack(values[:1])

@@ -139,18 +139,18 @@ class Host:
     def _start_lane(self, index: int) -> _Lane:
         job = self._job
         lane = _Lane(index, job.worlds_of(index))
-        agents = range(lane.worlds.start * job.agents_per_world, lane.worlds.stop * job.agents_per_world)
         for name in self._placement.modules:
             log = lane.logs[name] = self._cleanup.enter_context(
                 open_log(job.folder, f"{name}-{index}", generation=job.generation)
             )
+            cohort = Cohort.of_worlds(lane.worlds, job.agents_per_world, job.seed, log)
             with self._working_for(lane, name):
-                module = job.factories[name].open()(Cohort(agents, lane.worlds, job.seed, log))
+                module = job.factories[name].open()(cohort)
                 lane.modules[name] = module
                 self._cleanup.callback(self._close_module, lane, name)
                 if job.start is not None:
                     module.restore(self._checkpoints.read(job.start, name, "state", lane.worlds))
-            log.info("started", step=job.start or 0, first_agent=agents.start, agents=len(agents))
+            log.info("started", step=job.start or 0, first_agent=cohort.agents.start, agents=len(cohort.agents))
         for phase in self._phases:
             for edge in phase.outputs:
                 if isinstance(edge, Table) and phase.module in lane.modules:

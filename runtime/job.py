@@ -4,15 +4,13 @@ import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, NamedTuple, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import cloudpickle
 
 from icarus.runtime.graph import Phase
+from icarus.runtime.layouts import Layout
 from icarus.runtime.module import Cohort, Module
-
-Layout = Literal["split", "packed", "inline"]
-
 
 Content = TypeVar("Content")
 

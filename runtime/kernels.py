@@ -16,6 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing. Without numba's runtime they also count no references, which would cost more than the
 # work in a small function over a named tuple of arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+BLOCK = 1024
+"""How many rows a kernel takes through all its loops at a time, so that they stay in the cache."""
 _IMPORT = re.compile(r"^from (icarus\S*) import (.*)", re.MULTILINE)
 
 
@@ -34,9 +36,12 @@ def inlined(function: Function) -> Function:
 
 
 @inlined
-def rows_from(start: int, stop: int) -> range:
-    """Unsigned, which spares every access the test for a negative index that would keep loops from vectorising."""
-    return range(np.uint64(start), np.uint64(stop))
+def block_from(start: int, rows: int) -> range:
+    """The block of rows that begins at `start`.
+
+    It is unsigned, which spares every access the test for a negative index that would keep loops from vectorising.
+    """
+    return range(np.uint64(start), np.uint64(min(start + BLOCK, rows)))
 
 
 def load(function: Callable[..., Any], *arguments: object) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -27,6 +27,10 @@ class Cohort:
     worlds: range
     seed: int
     log: FilteringBoundLogger
+
+    @classmethod
+    def of_worlds(cls, worlds: range, agents_per_world: int, seed: int, log: FilteringBoundLogger) -> Self:
+        return cls(range(worlds.start * agents_per_world, worlds.stop * agents_per_world), worlds, seed, log)
 
 
 class Module:

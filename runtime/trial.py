@@ -24,8 +24,7 @@ def check_modules(
 ) -> None:
     def play(worlds: range, stretches: Sequence[int]) -> Rows:
         """Gives the totals of the last world. Between stretches, the modules are saved and made anew."""
-        agents = range(worlds.start * agents_per_world, worlds.stop * agents_per_world)
-        cohort = Cohort(agents, worlds, 0, structlog.wrap_logger(structlog.ReturnLogger()))
+        cohort = Cohort.of_worlds(worlds, agents_per_world, 0, structlog.wrap_logger(structlog.ReturnLogger()))
         saved: dict[str, Rows] = {}
         for ticks in stretches:
             with ExitStack() as stack:

@@ -25,7 +25,8 @@ def importable(folder: Path | None) -> Iterator[None]:
     known = set(sys.modules)
     # At the end of the path, a stray file cannot hide a library.
     added = str(folder) not in sys.path
-    sys.path += [str(folder)] * added
+    if added:
+        sys.path.append(str(folder))
     importlib.invalidate_caches()
     try:
         yield

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from icarus.runtime.kernels import kernel, rows_from
+from icarus.runtime.kernels import BLOCK, block_from, kernel
 from icarus.runtime.module import Array
-
-_BLOCK = 1024
 
 
 @kernel
 def request_unread(wanted: Array, reads: Array, request: Array) -> None:
     """Asks for the wanted sensors that this cycle has not read yet, and marks them read."""
-    for block in range(0, len(request), _BLOCK):
+    for block in range(0, len(request), BLOCK):
         for sensor in range(request.shape[1]):
             word, bit = wanted[sensor // 64], np.uint64(1) << np.uint64(sensor % 64)
-            for agent in rows_from(block, min(block + _BLOCK, len(request))):
+            for agent in block_from(block, len(request)):
                 is_wanted = word[agent] & bit != 0
                 request[agent, sensor] = is_wanted & ~reads[agent, sensor]
                 reads[agent, sensor] = is_wanted

@@ -12,19 +12,18 @@ from icarus.actors.messages import NO_STATE
 from icarus.actors.sensing.conditions import check_literals, want_due_literals
 from icarus.actors.sensing.tracking import Tracking
 from icarus.actors.sensing.transitions import best_match, best_successor, drop_state, enter, fetch_statistics
-from icarus.runtime.kernels import inlined, kernel, rows_from
+from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel
 from icarus.runtime.module import Array
 
 ROUNDS = 4
-_BLOCK = 1024
 
 
 @kernel
 def run_rounds(tracking: Tracking, active: Array, first: Array, start: int, stop: int) -> int:
     """Returns how many agents the last round left in no state."""
     unmatched = 0
-    for block in range(0, len(active), _BLOCK):
-        agents = rows_from(block, min(block + _BLOCK, len(active)))
+    for block in range(0, len(active), BLOCK):
+        agents = block_from(block, len(active))
         if start == 0:
             _begin_cycle(tracking, agents, active, first)
             _want_what_is_due(tracking, agents)

@@ -9,7 +9,7 @@ from icarus.environments.protocol import Environment, Outcome
 from icarus.environments.spaces import ActionSpace
 from icarus.runtime import kernels
 from icarus.runtime.errors import UsageError
-from icarus.runtime.kernels import inlined, kernel, rows_from
+from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel
 from icarus.runtime.module import Array, Rows, restore_arrays
 from icarus.runtime.randomness import uniform
 
@@ -19,7 +19,6 @@ _FALLEN = 1.571
 _SIN_TERMS = tuple((-1) ** term / math.factorial(2 * term + 1) for term in reversed(range(11)))
 _COS_TERMS = tuple((-1) ** term / math.factorial(2 * term) for term in reversed(range(11)))
 _ANGLE, _VELOCITY, _ACCELERATION = 0, 1, 2
-_BLOCK = 256
 
 
 class _Poles(NamedTuple):
@@ -62,7 +61,7 @@ class Pole(Environment):
         if type(disturbance) not in (int, float) or not 0 <= disturbance <= 1:
             raise UsageError(f"the option 'disturbance' must be from 0 to 1, not {disturbance!r}")
         count = len(worlds)
-        arrays = np.zeros((count, 3)), np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros((4, _BLOCK))
+        arrays = np.zeros((count, 3)), np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros((4, BLOCK))
         self._poles = _Poles(*arrays, seed, worlds.start, float(tau), cycles, float(disturbance))
         self._outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), np.zeros((count, 1)))
 
@@ -128,16 +127,16 @@ def _angular_acceleration(angle: float, velocity: float, force: float) -> float:
 def _step(poles: _Poles, actions: Array, active: Array, outcome: Outcome) -> None:
     motion, angles, velocities, forces = poles.motion, poles.scratch[0], poles.scratch[1], poles.scratch[2]
     accelerations = poles.scratch[3]
-    for block in range(0, len(active), _BLOCK):
-        size = min(_BLOCK, len(active) - block)
-        for lane, row in enumerate(rows_from(block, block + size)):
+    for block in range(0, len(active), BLOCK):
+        rows = block_from(block, len(active))
+        for lane, row in enumerate(rows):
             angles[lane], velocities[lane] = motion[row, _ANGLE], motion[row, _VELOCITY]
             forces[lane] = _FORCE * actions[row, 0]
             if poles.disturbance > 0 and active[row]:
                 forces[lane] += _outside_force(poles, row)
-        for lane in range(size):
+        for lane in range(min(BLOCK, len(active) - block)):
             accelerations[lane] = _angular_acceleration(angles[lane], velocities[lane], forces[lane])
-        for lane, row in enumerate(rows_from(block, block + size)):
+        for lane, row in enumerate(rows):
             if active[row]:
                 _move(poles, row, accelerations[lane], outcome)
 

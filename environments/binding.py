@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from icarus.environments.checker import check_declarations
 from icarus.environments.protocol import Environment
@@ -27,6 +28,9 @@ class Binding:
     agents_per_world: int
     read_on_request: bool
     """The environment has `read`."""
+    measures: tuple[str, ...] = ()
+    memory: Path | None = None
+    """The saved memory that the modules start from."""
 
 
 def bind(agent: Agent, seed: int) -> Binding:
@@ -40,7 +44,10 @@ def bind(agent: Agent, seed: int) -> Binding:
                         f"{sensor.at} is beyond the observation, whose positions are 0 to {world.observation_size - 1}"
                     )
                     raise agent.file.mistake(("sensors", name), cause)
-            return Binding(agent, make, world.actions, world.agents_per_world, hasattr(world, "read"))
+            if agent.sections.recognition and type(world).objects is Environment.objects:
+                raise agent.file.mistake(("recognition",), "the environment shows no objects: it has no objects()")
+            reads = hasattr(world, "read")
+            return Binding(agent, make, world.actions, world.agents_per_world, reads, tuple(world.measures))
 
 
 @contextmanager

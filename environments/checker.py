@@ -16,7 +16,7 @@ from icarus.runtime.module import Array
 
 _WORLDS = 3
 _STEPS = 4
-_TAKEN = (*FIXED_COLUMNS, "unmatched", "interrupted_episodes")
+_TAKEN = (*FIXED_COLUMNS, "unmatched", "interrupted_episodes", "recognitions", "attributes_shown", "attributes_read")
 
 
 def _require(holds: object, rule: str) -> None:
@@ -26,9 +26,9 @@ def _require(holds: object, rule: str) -> None:
 
 def check_declarations(world: object) -> None:
     _require(isinstance(world, Environment), "its class must derive from icarus.Environment")
-    for name in ("observation_size", "agents_per_world"):
+    for name, least in (("observation_size", 0), ("agents_per_world", 1)):
         value = getattr(world, name, None)
-        _require(isinstance(value, int | np.integer) and value > 0, f"{name} must be a positive whole number")
+        _require(isinstance(value, int | np.integer) and value >= least, f"{name} must be a whole number from {least}")
     _require(isinstance(getattr(world, "actions", None), ActionSpace), "actions must be an icarus.ActionSpace")
     measures = getattr(world, "measures", ())
     _require(
@@ -106,19 +106,32 @@ def _observe(world: Any, worlds: int) -> Array:
                 "read(mask) must agree with observe() wherever the mask is set",
             )
     if (objects := world.objects()) is not None:
-        _check_objects(objects, shape[0])
+        check_objects(objects, shape[0])
     return observation
 
 
-def _check_objects(objects: Objects, agents: int) -> None:
+def check_objects(objects: Objects, agents: int) -> None:
+    _require(
+        isinstance(objects, dict)
+        and objects.keys() == Objects.__required_keys__
+        and type(objects["attributes"]) is dict,
+        "objects() must give a dict of `owner`, `whole` and `attributes`, which is a dict too",
+    )
     owner, whole = objects["owner"], objects["whole"]
+    _require(
+        all(isinstance(column, np.ndarray) and column.dtype.kind == "i" for column in (owner, whole)),
+        "`owner` and `whole` must be arrays of integers",
+    )
     _require(
         all(np.shape(column) == (len(owner),) for column in (whole, *objects["attributes"].values())),
         "every array of objects() must have an entry for each object",
     )
     _require(
-        all(np.asarray(column).dtype.kind in "biufU" for column in objects["attributes"].values()),
-        "an attribute must be an array of numbers or of str, and not of Python objects",
+        all(
+            type(name) is str and name and isinstance(column, np.ndarray) and column.dtype.kind in "biufU"
+            for name, column in objects["attributes"].items()
+        ),
+        "an attribute must have a name, and be an array of numbers or of str, and not of Python objects",
     )
     _require(np.all((owner >= 0) & (owner < agents)), "an object's owner must be the row of an agent")
     _require(

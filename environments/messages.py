@@ -30,6 +30,13 @@ class Readings(NamedTuple):
     values: Array | None
 
 
+class Feedback(NamedTuple):
+    """What came of this tick's actions."""
+
+    values: Array
+    """The reward, the parts of the action, and the environment's measures."""
+
+
 class Actions(NamedTuple):
     values: Array
     """A column for each part of the action."""

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from icarus.environments.binding import Binding
 from icarus.environments.ledger import Ledger
-from icarus.environments.messages import Actions, Percepts, Readings, Reads
+from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads
 from icarus.environments.protocol import Outcome
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays, shaped
@@ -25,12 +25,13 @@ class EnvironmentModule(Module):
         sensors = binding.agent.sections.sensors
         self._count, self._sensors = len(cohort.agents), len(sensors)
         self._observation_shape = (self._count, self._world.observation_size)
-        self._positions = np.array([sensor.at for sensor in sensors.values()])
+        self._positions = np.array([sensor.at for sensor in sensors.values()], int)
         self._senses_all_in_order = np.array_equal(self._positions, np.arange(self._world.observation_size))
         self._ledger = Ledger(cohort.agents, {name: each.cost for name, each in sensors.items()}, self._world.measures)
         self._no_measures = np.zeros((self._count, 0))
         self._active = np.ones(self._count, bool)
         self._first = np.ones(self._count, bool)
+        self._gives_feedback, self._feedback = binding.agent.sections.recognition is not None, Feedback(np.zeros(0))
         self.finished = False
         # Even a run with no finished episode has a table, with its columns.
         self._unreported: dict[str, Array] | None = self._ledger.interrupt(np.zeros(0, np.int64))
@@ -57,6 +58,8 @@ class EnvironmentModule(Module):
                 f"the motor's action for agent {self._cohort.agents[row]}: {self._space.refusal(values[row])}"
             )
         outcome = self._checked(self._world.step(values, self._active))
+        if self._gives_feedback:  # a reset may reuse the outcome's arrays
+            self._feedback = Feedback(np.column_stack([outcome.reward, values, np.asarray(outcome.measures)]))
         self._first.fill(False)
         report, self._unreported = self._unreported, None
         if not self._ledger.enter_step(self._active, values, mask, outcome):
@@ -66,6 +69,9 @@ class EnvironmentModule(Module):
         self._active ^= ended
         self._begin_episodes(self._worlds_of(ended) & ~self._worlds_of(self._active))
         return {name: np.concatenate([report[name], episodes[name]]) for name in report} if report else episodes
+
+    def feed_back(self) -> Feedback:
+        return self._feedback
 
     def progress(self) -> float:
         return float(self._ledger.finished.mean()) / self._episodes if self._episodes else 0.0

@@ -4,10 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from icarus.actors.messages import Situation
+    from icarus.actors.messages import Beliefs, Situation
     from icarus.actors.motor.module import Motor
+    from icarus.actors.recognition.module import Recognition
     from icarus.actors.sensing.module import Sensing
     from icarus.api import check, load, new, resume, run, status
+    from icarus.concepts.estimator import Concepts
     from icarus.environments.messages import Actions, Percepts, Reads
     from icarus.environments.protocol import Environment, Outcome
     from icarus.environments.spaces import ActionSpace
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 __all__ = [
     "ActionSpace",
     "Actions",
+    "Beliefs",
+    "Concepts",
     "Environment",
     "IcarusError",
     "Module",
@@ -25,6 +29,7 @@ __all__ = [
     "Outcome",
     "Percepts",
     "Reads",
+    "Recognition",
     "Result",
     "RunFailed",
     "Sensing",
@@ -46,8 +51,10 @@ _HOMES = (
     "environments.messages",
     "actors.messages",
     "api",
+    "concepts.estimator",
     "actors.motor.module",
     "actors.sensing.module",
+    "actors.recognition.module",
 )
 
 

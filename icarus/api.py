@@ -11,7 +11,7 @@ from icarus.result import Result
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError, blaming, did_you_mean
 from icarus.runtime.layouts import Layout
-from icarus.runtime.run_folder import RunFolder, Status
+from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.settings import DEFAULT_STEPS, Settings, digest, write_agent
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ def run(
     seed: int = 0,
     layout: Layout = "split",
     cohorts: int | None = None,
+    shards: int = 1,
+    memory: Place | None = None,
     out: Place | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = False,
@@ -36,19 +38,26 @@ def run(
     """Runs copies of an agent, given as a file or a built-in name: by default one world's worth, for 1,000 steps.
 
     Each stops at the first of `steps` and `episodes`. `overrides` maps dotted keys of the agent file to values.
+    `memory` is a saved one to start from, which is left as it is; what the run learns goes to `memory` in its folder.
     Ctrl-C writes a checkpoint and then raises KeyboardInterrupt.
     """
+    from icarus import run_memory
+    from icarus.actors.memory import saved
     from icarus.launcher import launch, planned
 
     steps = DEFAULT_STEPS if steps is None and episodes is None else steps
-    settings, text = _request(
-        agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, layout=layout, cohorts=cohorts
-    )
+    spread = {"layout": layout, "cohorts": cohorts, "shards": shards}
+    settings, text = _request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, **spread)
     with planned(settings, text) as plan:
+        count = plan.worlds * plan.binding.agents_per_world
+        start = None if memory is None else run_memory.open_start(Path(memory).expanduser(), plan.binding.agent, count)
         name = Path(settings.agent).stem
         folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out).expanduser())
         with folder.owned() as lock:
             write_agent(folder.path, text)
+            if start:
+                saved.write(folder.path / run_memory.START, start)
+                del start
             settings.write(folder.path)
             launch(plan, folder, lock, 0, progress=progress)
     return Result.read(folder)
@@ -60,6 +69,7 @@ def resume(
     steps: int | None = None,
     layout: Layout | None = None,
     cohorts: int | None = None,
+    shards: int | None = None,
     progress: bool = False,
 ) -> Result:
     """Goes on from a run's latest checkpoint. `steps` is the new total. It imports the Python that the agent names."""
@@ -67,14 +77,15 @@ def resume(
 
     folder = RunFolder.open(Path(run).expanduser())
     with folder.owned() as lock:
-        settings = Settings.read(folder.path).changed(steps=steps, layout=layout, cohorts=cohorts)
+        settings = Settings.read(folder.path).changed(steps=steps, layout=layout, cohorts=cohorts, shards=shards)
         checkpoints, before = Checkpoints(folder.path), folder.written_status()
         start = checkpoints.latest()
         if start is not None:
             checkpoints.verify(start)
             if settings.steps is not None and settings.steps < start:
                 raise UsageError(f"steps: is the new total, and {folder.path} has taken {start:,} already")
-        if before.state != "finished" or before.checkpoint != start or steps not in (None, start):
+        unexported = (folder.path / EXPORT_DUE).exists()
+        if before.state != "finished" or before.checkpoint != start or steps not in (None, start) or unexported:
             with planned(settings, settings.read_agent(folder.path)) as plan:
                 settings.write(folder.path)
                 launch(plan, folder, lock, before.generation + 1, progress=progress)
@@ -104,8 +115,10 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent
             with blaming("the environment"), checked.file.at("environment", "world"):
                 check_behaviour(plan.binding.make)
         if checked.sections.functions or checked.replaces_modules:
-            with blaming("a trial of the agent"), checked.file.at():
-                check_modules(plan.phases, plan.factories, plan.binding.agents_per_world)
+            # Agents that share a memory do depend on one another, so the trial gives them private ones.
+            private = request[0].changed(overrides={**request[0].overrides, "memory.scope": "private"})
+            with planned(private, request[1]) as trial, blaming("a trial of the agent"), checked.file.at():
+                check_modules(trial.graph.phases, trial.graph.factories, trial.binding.agents_per_world)
         return checked
 
 

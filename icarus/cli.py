@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import icarus
+from icarus.concepts import commands as concept_commands
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped
 from icarus.runtime.layouts import Layout
 
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
     from icarus.result import Result
 
 app = typer.Typer(
-    help="Run many agents that sense selectively.",
+    help="Run many agents that sense selectively and form concepts.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+app.add_typer(concept_commands.app, name="concepts")
 
 _INTERRUPTED = 130
 
@@ -38,6 +41,7 @@ SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
 ]
 _LAYOUT_HELP = "A Ray actor for each module, one for each cohort, or no Ray."
+_SHARDS_HELP = "Actors that hold a shared memory. A private one has a shard for each cohort."
 
 
 @app.command()
@@ -49,13 +53,16 @@ def run(
     seed: Annotated[int, typer.Option(help="One seed gives one result.")] = 0,
     layout: Annotated[Layout, typer.Option(help=_LAYOUT_HELP)] = "split",
     cohorts: CohortsOption = None,
+    shards: Annotated[int, typer.Option(help=_SHARDS_HELP)] = 1,
+    memory: Annotated[Path | None, typer.Option(help="A saved memory to start from. It is left as it is.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run folder.  [default: a new one under runs/]")] = None,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run copies of an agent."""
     options: dict[str, Any] = {"agents": agents, "steps": steps, "episodes": episodes, "seed": seed, "out": out}
-    options |= {"layout": layout, "cohorts": cohorts, "overrides": _parse(overrides), "progress": True}
+    options |= {"layout": layout, "cohorts": cohorts, "shards": shards, "memory": memory}
+    options |= {"overrides": _parse(overrides), "progress": True}
     _report(lambda: icarus.run(agent, **options), as_json)
 
 
@@ -65,10 +72,11 @@ def resume(
     steps: Annotated[int | None, typer.Option(help="The new total of steps for each agent.")] = None,
     layout: Annotated[Layout | None, typer.Option(help=_LAYOUT_HELP)] = None,
     cohorts: CohortsOption = None,
+    shards: Annotated[int | None, typer.Option(help=_SHARDS_HELP)] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Go on from a run's latest checkpoint."""
-    options: dict[str, Any] = {"steps": steps, "layout": layout, "cohorts": cohorts, "progress": True}
+    options: dict[str, Any] = {"steps": steps, "layout": layout, "cohorts": cohorts, "shards": shards, "progress": True}
     _report(lambda: icarus.resume(run, **options), as_json)
 
 

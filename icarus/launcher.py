@@ -7,12 +7,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 import psutil
 
+from icarus import run_memory
 from icarus.actors.sensing.tracking import bytes_per_agent
 from icarus.environments.binding import Binding, bind
 from icarus.knowledge import agent_file
@@ -21,13 +22,13 @@ from icarus.progress import following
 from icarus.runtime import tables
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import IcarusError, Stopped, UsageError
-from icarus.runtime.graph import Phase, Table
+from icarus.runtime.graph import Table
 from icarus.runtime.job import Job, Parcel
-from icarus.runtime.run_folder import RunFolder, Status
+from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.runtime.scratch import scratch_folder
 from icarus.runtime.user_code import importable
 from icarus.settings import MAX_COHORTS, Settings
-from icarus.wiring import Factory, wire
+from icarus.wiring import Graph, wire
 
 _AGENTS_WORTH_A_COHORT = {"split": 20_000, "packed": 500}
 
@@ -38,8 +39,7 @@ class Plan:
 
     settings: Settings
     binding: Binding
-    phases: tuple[Phase, ...]
-    factories: dict[str, Factory]
+    graph: Graph
     worlds: int
     cohorts: int
     import_path: tuple[str, ...]
@@ -52,13 +52,13 @@ def planned(settings: Settings, text: str) -> Iterator[Plan]:
     import_path = tuple(str(Path(entry).absolute()) for entry in sys.path)
     with importable(folder):
         binding = bind(resolve(agent_file.parse(text, settings.agent, folder, settings.overrides)), settings.seed)
-        phases, factories = wire(binding, settings.episodes)
+        graph = wire(binding, settings.episodes)
         worlds, left_over = divmod(settings.agents or binding.agents_per_world, binding.agents_per_world)
         if left_over:
             raise UsageError(f"agents: should be a multiple of {binding.agents_per_world}, the agents in each world")
         _refuse_beyond_memory(binding, worlds * binding.agents_per_world)
         cohorts = min(settings.cohorts or _default_cohorts(settings), worlds)
-        yield Plan(settings, binding, phases, factories, worlds, cohorts, import_path)
+        yield Plan(settings, binding, graph, worlds, cohorts, import_path)
 
 
 def _refuse_beyond_memory(binding: Binding, agents: int) -> None:
@@ -78,16 +78,21 @@ def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, pr
     """Runs from the latest checkpoint, if any. After Ctrl-C it checkpoints, and then raises KeyboardInterrupt."""
     checkpoints = Checkpoints(folder.path)
     start = checkpoints.latest()
+    if start is None and (memory := folder.path.absolute() / run_memory.START).exists():
+        plan = replace(plan, graph=wire(replace(plan.binding, memory=memory), plan.settings.episodes))
     job = _job(plan, folder.path, generation, start)
     folder.write_status(Status("running", step=start or 0, checkpoint=start, generation=generation))
+    (folder.path / EXPORT_DUE).touch()
     checkpoints.discard_drafts()
-    for table in (edge for phase in plan.phases for edge in phase.outputs if isinstance(edge, Table)):
+    for table in (edge for phase in plan.graph.phases for edge in phase.outputs if isinstance(edge, Table)):
         tables.discard_after(folder.path / table.name, start)
     agents = plan.worlds * job.agents_per_world
     title = f"{Path(plan.settings.agent).stem}, {agents:,} agent{'s' * (agents > 1)}"
     try:
         with following(folder, title, bar=progress), _stopping_on_signals(folder):
             _run(job, lock)
+            run_memory.export(folder.path, plan.binding, plan.worlds)
+            (folder.path / EXPORT_DUE).unlink()
     except KeyboardInterrupt:
         folder.mark_ended("stopped")
         raise Stopped(folder.path) from None
@@ -104,11 +109,13 @@ def _job(plan: Plan, folder: Path, generation: int, start: int | None) -> Job:
     return Job(
         folder=folder.absolute(),
         layout=settings.layout,
-        phases=Parcel(plan.phases),
-        factories={name: Parcel(factory) for name, factory in plan.factories.items()},
+        phases=Parcel(plan.graph.phases),
+        factories={name: Parcel(factory) for name, factory in plan.graph.factories.items()},
         worlds=plan.worlds,
         agents_per_world=plan.binding.agents_per_world,
         cohorts=plan.cohorts,
+        shared=plan.graph.shared,
+        shards=settings.shards,
         seed=settings.seed,
         steps=settings.steps,
         generation=generation,

@@ -14,6 +14,7 @@ from icarus.runtime.layouts import Layout
 
 MAX_AGENTS = 100_000_000
 MAX_COHORTS = 128
+MAX_SHARDS = 32
 DEFAULT_STEPS = 1_000
 
 
@@ -47,6 +48,7 @@ class Settings(BaseModel):
     layout: Layout
     cohorts: Annotated[Whole, Field(ge=1, le=MAX_COHORTS)] | None
     """None leaves it to the layout and the machine."""
+    shards: Annotated[Whole, Field(ge=1, le=MAX_SHARDS)] = 1
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:

@@ -3,14 +3,16 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
-from icarus.actors.messages import Situation
+from icarus.actors.messages import Answers, Beliefs, Counts, Sighting, Situation, Things
 from icarus.actors.motor.actions import tabulate
 from icarus.actors.motor.module import Motor
 from icarus.actors.sensing.cycle import ROUNDS
+from icarus.actors.sensing.experience import Experience
 from icarus.actors.sensing.module import Sensing
 from icarus.environments.binding import Binding
-from icarus.environments.messages import Actions, Percepts, Readings, Reads
+from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads
 from icarus.environments.module import EnvironmentModule
 from icarus.knowledge.agent import import_callable
 from icarus.runtime.graph import Edge, Phase, Table, check_wiring
@@ -19,35 +21,95 @@ from icarus.runtime.module import Cohort, Module
 Factory = Callable[[Cohort], Module]
 
 
-def wire(binding: Binding, episodes: int | None) -> tuple[tuple[Phase, ...], dict[str, Factory]]:
+class Graph(NamedTuple):
+    phases: tuple[Phase, ...]
+    factories: dict[str, Factory]
+    shared: tuple[str, ...]
+    """The modules that serve all cohorts."""
+
+
+def wire(binding: Binding, episodes: int | None) -> Graph:
+    """Modules that the agent does not use are neither imported nor started."""
+    sections, sensing_keys = binding.agent.sections, Experience(binding.agent).keys
     tabulate(binding.agent, binding.actions)  # finds a bad action before anything starts
-    phases = _phases(binding.read_on_request)
+    shared = sections.memory.scope == "shared"
+    phases = _phases(binding.read_on_request, sections.recognition is not None, shared and bool(sensing_keys))
     check_wiring(phases)
+    modules: dict[str, type[Module]] = {"sensing": Sensing}
+    if sections.recognition:
+        from icarus.actors.recognition.module import Recognition
+        from icarus.actors.recognition.outcomes import parse_outcomes
+
+        parse_outcomes(binding)
+        modules["recognition"] = Recognition
+    modules["motor"] = Motor
     factories: dict[str, Factory] = {"environment": partial(EnvironmentModule, binding=binding, episodes=episodes)}
-    for name, built_in in (("sensing", Sensing), ("motor", Motor)):
+    for name, built_in in modules.items():
         factories[name] = partial(_make, _replacement(binding, name, phases) or built_in, binding)
-    return phases, factories
+    if not any(phase.module == "memory" for phase in phases):
+        return Graph(phases, factories, ())
+    from icarus.actors.memory.module import Shard
+
+    factories["memory"] = partial(Shard, binding=binding, sensing_keys=sensing_keys)
+    return Graph(phases, factories, ("memory",) if shared else ())
 
 
-def _phases(read_on_request: bool) -> tuple[Phase, ...]:
-    """The world steps last, so that a checkpoint between two ticks finds no message in flight."""
+def _phases(read_on_request: bool, recognises: bool, shares_sensing: bool) -> tuple[Phase, ...]:
+    """The world steps after all that decides its step, so a checkpoint between ticks finds no message in flight."""
     percepts, situation = Edge("percepts", Percepts), Edge("situation", Situation)
     reads, actions = Edge("reads", Reads), Edge("actions", Actions)
-    sensing = [Phase("sensing", "sense", (percepts,), (situation, reads))]
-    if read_on_request:
-        sensing, latest = [], percepts
-        for number in range(ROUNDS):
-            request, readings = Edge(f"request-{number}", Reads), Edge(f"readings-{number}", Readings)
-            sensing.append(Phase("sensing", "ask" if number else "begin", (latest,), (request,)))
-            sensing.append(Phase("environment", "read", (request,), (readings,)))
-            latest = readings
-        sensing.append(Phase("sensing", "conclude", (latest,), (situation, reads)))
+    held = Edge("held", Percepts) if recognises else percepts
     return (
         Phase("environment", "observe", (), (percepts,)),
-        *sensing,
+        *(_recognising(percepts, held) if recognises else ()),
+        *_sensing(held, (situation, reads), read_on_request),
         Phase("motor", "act", (situation,), (actions,)),
         Phase("environment", "act", (actions, reads), (Table("episodes"),)),
+        *(_learning() if recognises else ()),
+        *(_sharing_statistics() if shares_sensing else ()),
     )
+
+
+def _sensing(percepts: Edge, outputs: tuple[Edge, ...], read_on_request: bool) -> list[Phase]:
+    if not read_on_request:
+        return [Phase("sensing", "sense", (percepts,), outputs)]
+    phases, latest = [], percepts
+    for number in range(ROUNDS):
+        request, readings = Edge(f"request-{number}", Reads), Edge(f"readings-{number}", Readings)
+        phases.append(Phase("sensing", "ask" if number else "begin", (latest,), (request,)))
+        phases.append(Phase("environment", "read", (request,), (readings,)))
+        latest = readings
+    return [*phases, Phase("sensing", "conclude", (latest,), outputs)]
+
+
+def _recognising(percepts: Edge, held: Edge) -> list[Phase]:
+    sighting, beliefs = Edge("sighting", Sighting), Edge("beliefs", Beliefs)
+    questions, answers = Edge("questions", Things, gathered=True), Edge("answers", Answers, gathered=True)
+    return [
+        Phase("sensing", "hold", (percepts,), (sighting, held)),
+        Phase("recognition", "look", (sighting,), (questions,)),
+        Phase("memory", "answer", (questions,), (answers,)),
+        Phase("recognition", "conclude", (answers,), (beliefs,)),
+        Phase("sensing", "believe", (beliefs,)),
+    ]
+
+
+def _learning() -> list[Phase]:
+    feedback, lessons = Edge("feedback", Feedback), Edge("lessons", Things, gathered=True)
+    return [
+        Phase("environment", "feed_back", (), (feedback,)),
+        Phase("recognition", "learn", (feedback,), (lessons,)),
+        Phase("memory", "store", (lessons,)),
+    ]
+
+
+def _sharing_statistics() -> list[Phase]:
+    counts, totals = Edge("counts", Counts, gathered=True), Edge("totals", Counts, gathered=True)
+    return [
+        Phase("sensing", "share", (), (counts,)),
+        Phase("memory", "add_up", (counts,), (totals,)),
+        Phase("sensing", "adopt", (totals,)),
+    ]
 
 
 def _replacement(binding: Binding, name: str, phases: tuple[Phase, ...]) -> type[Module] | None:

@@ -10,6 +10,9 @@ from icarus.knowledge.schema import AgentSections, LiteralSection
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.user_code import import_object
 
+STANDING_BELIEFS = ("objects", "focus", "category", "familiar")
+"""What recognition always says, ahead of the beliefs that the file declares."""
+
 
 class Literal(NamedTuple):
     test: int
@@ -51,6 +54,10 @@ class Agent:
         return list(self.sections.sensors)
 
     @property
+    def beliefs(self) -> list[str]:
+        return _belief_names(self.sections)
+
+    @property
     def replaces_modules(self) -> bool:
         return any(self.sections.modules.model_dump().values())
 
@@ -58,12 +65,38 @@ class Agent:
 def resolve(file: AgentFile) -> Agent:
     sections = file.sections()
     functions = {name: import_callable(file, path, "functions", name) for name, path in sections.functions.items()}
-    expressions = Expressions(list(sections.sensors), functions)
+    _check_recognition(file, sections)
+    names_are = f"a sensor{', a belief' * bool(sections.recognition)} or an earlier definition"
+    expressions = Expressions(list(sections.sensors), functions, _belief_names(sections), names_are)
     for name, source in sections.definitions.items():
         with file.at("definitions", name):
             expressions.define(name, source)
     reader = _StateReader(file, sections, expressions)
     return Agent(file, sections, expressions, tuple(map(reader.state, range(len(sections.states)))), reader.idle)
+
+
+def _belief_names(sections: AgentSections) -> list[str]:
+    return [*STANDING_BELIEFS, *sections.recognition.beliefs] if sections.recognition else []
+
+
+def _check_recognition(file: AgentFile, sections: AgentSections) -> None:
+    recognition = sections.recognition
+    if recognition is None:
+        if sections.modules.recognition:
+            raise file.mistake(("modules", "recognition"), "needs a [recognition] section, to name its beliefs")
+        return
+    for place, names in ((("sensors",), sections.sensors), (("recognition", "beliefs"), recognition.beliefs)):
+        for name in names:
+            if name in STANDING_BELIEFS:
+                raise file.mistake((*place, name), "recognition gives every agent a belief of this name; take another")
+    for name in recognition.beliefs:
+        if name in sections.sensors:
+            raise file.mistake(("recognition", "beliefs", name), "a sensor has the same name")
+    if recognition.focus is not None and recognition.focus not in recognition.beliefs:
+        cause = f"there is no belief {recognition.focus!r}{did_you_mean(recognition.focus, recognition.beliefs)}"
+        raise file.mistake(("recognition", "focus"), cause)
+    if recognition.attention and not recognition.beliefs:
+        raise file.mistake(("recognition", "attention"), "needs beliefs, since it reads until it is sure of them")
 
 
 def import_callable(file: AgentFile, reference: str, *place: Key) -> Callable[..., Any]:

@@ -24,19 +24,19 @@ class Evaluator:
         needed = _reachable(expressions, [*numbers, *tests], through_calls=True)
         # The result of a user's function joins the readings as one more column.
         calls = [index for index in needed if nodes[index].op is Op.CALL]
-        columns = {index: expressions.sensor_count + order for order, index in enumerate(calls)}
+        columns = {index: expressions.column_count + order for order, index in enumerate(calls)}
         self._calls = [
             (nodes[index].value, column, _Program(expressions, columns, agents, nodes[index].arguments, ()))
             for index, column in columns.items()
         ]
         self._functions = expressions.functions
-        self._extended = np.zeros((agents if calls else 0, expressions.sensor_count + len(calls)))
+        self._extended = np.zeros((agents if calls else 0, expressions.column_count + len(calls)))
         self._program = _Program(expressions, columns, agents, numbers, tests)
         self.numbers, self.tests = self._program.numbers, self._program.tests
         self.calls_user_code = bool(calls)
 
     def evaluate(self, readings: Array) -> None:
-        """`readings` has a row for each agent and a column for each sensor."""
+        """`readings` has a row for each agent and a column for each sensor and then each belief."""
         if self._calls:
             self._extended[:, : readings.shape[1]] = readings
             readings = self._extended
@@ -85,8 +85,8 @@ class _Program:
 
 
 def constant_value(expressions: Expressions, node: int) -> float | None:
-    """The value of an expression that depends on no sensor."""
-    if expressions.sensors_of(node):
+    """The value of an expression that depends on no sensor or belief."""
+    if expressions.columns_of(node):
         return None
     if expressions.nodes[node].op is Op.CONSTANT:
         return float(expressions.nodes[node].value)

@@ -44,13 +44,21 @@ class Node(NamedTuple):
 class Expressions:
     """An expression is known by the index of its node, which is greater than those of its arguments."""
 
-    def __init__(self, sensors: Sequence[str], functions: Mapping[str, Callable[..., Any]]) -> None:
+    def __init__(
+        self,
+        sensors: Sequence[str],
+        functions: Mapping[str, Callable[..., Any]],
+        beliefs: Sequence[str] = (),
+        names_are: str = "a sensor or an earlier definition",
+    ) -> None:
+        """Beliefs follow the sensors among the columns of the readings. They are always fresh, and cost no read."""
         self.nodes: list[Node] = []
         self.functions = dict(functions)
-        self.sensor_count = len(sensors)
+        self.column_count = len(sensors) + len(beliefs)
+        self._sensor_bits, self._names_are = (1 << len(sensors)) - 1, names_are
         self._indices: dict[tuple[object, ...], int] = {}
-        self._sensors: list[int] = []
-        self._names = {name: self._add(Op.SENSOR, value=column) for column, name in enumerate(sensors)}
+        self._columns: list[int] = []
+        self._names = {name: self._add(Op.SENSOR, value=column) for column, name in enumerate([*sensors, *beliefs])}
 
     def parse(self, source: str | float) -> int:
         if not isinstance(source, str):
@@ -75,7 +83,7 @@ class Expressions:
     def define(self, name: str, source: str | float) -> None:
         """Names an expression, for those that are parsed later."""
         if name in self._names:
-            raise UsageError(f"{name!r} is already the name of a sensor")
+            raise UsageError(f"{name!r} is already the name of a sensor or a belief")
         self._names[name] = self.parse(source)
 
     def all_of(self, tests: Sequence[int]) -> int:
@@ -83,7 +91,11 @@ class Expressions:
 
     def sensors_of(self, *nodes: int) -> int:
         """The sensors that the expressions depend on, a bit for each."""
-        return functools.reduce(int.__or__, (self._sensors[node] for node in nodes), 0)
+        return self.columns_of(*nodes) & self._sensor_bits
+
+    def columns_of(self, *nodes: int) -> int:
+        """The same with beliefs. It is 0 for constants."""
+        return functools.reduce(int.__or__, (self._columns[node] for node in nodes), 0)
 
     def _add(self, op: Op, *arguments: int, value: Any = None) -> int:
         key = (op, arguments, repr(value))  # repr keeps 0.0 apart from -0.0
@@ -92,7 +104,7 @@ class Expressions:
                 raise UsageError(f"an agent's expressions may have at most {MAX_NODES:,} different parts in all")
             self._indices[key] = len(self.nodes)
             self.nodes.append(Node(op, arguments, value))
-            self._sensors.append(1 << value if op is Op.SENSOR else self.sensors_of(*arguments))
+            self._columns.append(1 << value if op is Op.SENSOR else self.columns_of(*arguments))
         return self._indices[key]
 
     def _constant(self, number: float) -> int:
@@ -152,7 +164,7 @@ class Expressions:
             return self._names[name]
         if name in _CONSTANTS:
             return self._constant(_CONSTANTS[name])
-        raise UsageError(f"{name!r} is not a sensor or an earlier definition{did_you_mean(name, self._names)}")
+        raise UsageError(f"{name!r} is not {self._names_are}{did_you_mean(name, self._names)}")
 
     def _chain(self, left: int, links: list[tuple[ast.cmpop, ast.expr]], read: Callable[[ast.expr], int]) -> int:
         tests = []
@@ -175,7 +187,7 @@ class Expressions:
 
     def _call(self, name: str, arguments: list[int]) -> int:
         if name in self.functions:
-            if not self.sensors_of(*arguments):
+            if not self.columns_of(*arguments):
                 raise UsageError(f"{name}() needs an argument that depends on a sensor")
             return self._add(Op.CALL, *arguments, value=name)
         if name not in _ARITIES:

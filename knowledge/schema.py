@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from icarus.knowledge.concept_options import ACUITY, CUTOFF, MAX_WEIGHT, RANGES
 from icarus.runtime.errors import did_you_mean
 
 MAX_STATES = 1_000
@@ -23,6 +24,12 @@ MAX_SENSORS = 1_000
 def _expression(value: object) -> str | float:
     if not isinstance(value, str | int | float):
         raise ValueError("should be a number, or an expression in quotes")
+    return value
+
+
+def _nominal_value(value: object) -> str | bool:
+    if not isinstance(value, str | bool) or value in ("", "?"):
+        raise ValueError("should be text, true or false; a numeric attribute takes no value")
     return value
 
 
@@ -122,6 +129,43 @@ class MotorSection(Section):
     idle: Action | None = None
 
 
+class BeliefSection(Section):
+    attribute: str = Field(min_length=1)
+    value: Annotated[str | bool | None, PlainValidator(_nominal_value)] = None
+    default: float = 0.0
+
+
+class OutcomeSection(Section):
+    attribute: str = Field(min_length=1)
+    value: Annotated[str | bool | None, PlainValidator(_nominal_value)] = None
+    amount: Expression | None = None
+    when: Expression = 1
+
+    @model_validator(mode="after")
+    def _says_what_is_learned(self) -> Self:
+        if (self.value is None) == (self.amount is None):
+            raise ValueError("needs exactly one of the keys 'value', for text, and 'amount', for a number")
+        return self
+
+
+class RecognitionSection(Section):
+    beliefs: dict[Name, Annotated[BeliefSection, _short_for("attribute")]] = Field(default={}, max_length=MAX_SENSORS)
+    outcomes: list[OutcomeSection] = Field(default=[], max_length=MAX_SENSORS)
+    focus: str | None = None
+    learn: bool = True
+    attention: bool = False
+    curiosity: float = Field(default=0.05, ge=0, le=1)
+    acuity: float = Field(default=ACUITY, ge=RANGES["acuity"][0], le=RANGES["acuity"][1])
+    cutoff: float = Field(default=CUTOFF, ge=RANGES["cutoff"][0], le=RANGES["cutoff"][1])
+    weights: dict[str, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = {}
+
+
+class MemorySection(Section):
+    scope: Literal["private", "shared"] = "private"
+    epoch: int = Field(default=10, ge=1, le=100_000)
+    cut: int = Field(default=100_000, ge=1)
+
+
 class CheckpointSection(Section):
     seconds: float = Field(default=30.0, gt=0)
     steps: int | None = Field(default=None, ge=1)
@@ -129,16 +173,25 @@ class CheckpointSection(Section):
 
 class ModulesSection(Section):
     sensing: str | None = None
+    recognition: str | None = None
     motor: str | None = None
 
 
 class AgentSections(Section):
     environment: EnvironmentSection
-    sensors: dict[Name, Annotated[SensorSection, _short_for("at")]] = Field(min_length=1, max_length=MAX_SENSORS)
+    sensors: dict[Name, Annotated[SensorSection, _short_for("at")]] = Field(default={}, max_length=MAX_SENSORS)
     functions: dict[Name, str] = {}
     definitions: dict[Name, Expression] = {}
     sensing: SensingSection = SensingSection.model_construct()
+    recognition: RecognitionSection | None = None
+    memory: MemorySection = MemorySection.model_construct()
     states: list[StateSection] = Field(min_length=1, max_length=MAX_STATES)
     motor: MotorSection = MotorSection.model_construct()
     checkpoint: CheckpointSection = CheckpointSection.model_construct()
     modules: ModulesSection = ModulesSection.model_construct()
+
+    @model_validator(mode="after")
+    def _perceives(self) -> Self:
+        if not self.sensors and self.recognition is None:
+            raise ValueError("needs at least one of [sensors], or else [recognition]")
+        return self

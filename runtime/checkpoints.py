@@ -2,7 +2,7 @@
 
 import shutil
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,8 +12,9 @@ from icarus.runtime import wire
 from icarus.runtime.errors import RunFailed, UsageError
 from icarus.runtime.files import read_json, sync, write_json
 from icarus.runtime.module import Rows
+from icarus.runtime.routes import Seat
 
-Kind = Literal["state", "totals"]
+Kind = Literal["state", "totals", "dump"]
 
 _KEPT = 2
 _PART_BYTES = 4 << 20
@@ -21,17 +22,19 @@ _PART_BYTES = 4 << 20
 
 
 class Part(NamedTuple):
-    """One file: some rows of one module, for the worlds from `start` up to `stop`."""
+    """One file: some rows or a dump of one module, for the worlds from `start` up to `stop`."""
 
     module: str
     kind: Kind
     start: int
     stop: int
+    number: int
+    """Tells it from the module's other parts of this kind."""
     crc32: int
 
     @property
     def file_name(self) -> str:
-        return f"{self.module}-{self.kind}-{self.start}.msgpack"
+        return f"{self.module}-{self.kind}-{self.number}.msgpack"
 
 
 class Checkpoints:
@@ -53,19 +56,19 @@ class Checkpoints:
         if not rows:
             return []
         check_rows(module, rows, worlds)
-        draft = self._draft(tick)
-        draft.mkdir(parents=True, exist_ok=True)
         bytes_per_world = sum(getattr(values, "nbytes", 0) for values in rows.values()) // len(worlds)
         stride = max(1, _PART_BYTES // max(bytes_per_world, 256))
         encoder, parts = wire.encoder(), []
         for start in worlds[::stride]:
             span = range(start, min(start + stride, worlds.stop))
             encoded = encoder.pack({name: values[_entries(values, worlds, span)] for name, values in rows.items()})
-            parts.append(Part(module, kind, span.start, span.stop, zlib.crc32(encoded)))
-            path = draft / parts[-1].file_name
-            path.write_bytes(encoded)
-            sync(path)
+            parts.append(self._add(tick, Part(module, kind, start, span.stop, start, zlib.crc32(encoded)), encoded))
         return parts
+
+    def write_dump(self, tick: int, seat: Seat, worlds: range, dump: Any) -> Part:
+        encoded = wire.encoder().pack(dump)
+        part = Part(seat.module, "dump", worlds.start, worlds.stop, seat.number, zlib.crc32(encoded))
+        return self._add(tick, part, encoded)
 
     def commit(self, tick: int, parts: Iterable[Part], seconds: float) -> None:
         draft = self._draft(tick)
@@ -96,6 +99,11 @@ class Checkpoints:
                 rows[name][_entries(rows[name], worlds, overlap)] = values[_entries(values, span, overlap)]
         return rows
 
+    def dumps(self, tick: int, module: str, worlds: range) -> Iterator[Any]:
+        for part in self._parts(tick):
+            if (part.module, part.kind) == (module, "dump") and part.start < worlds.stop and worlds.start < part.stop:
+                yield wire.decode(self._verified(tick, part))
+
     def totals(self, tick: int) -> Rows:
         """The totals of all modules, for all worlds."""
         parts = [part for part in self._parts(tick) if part.kind == "totals"]
@@ -106,6 +114,13 @@ class Checkpoints:
     def verify(self, tick: int) -> None:
         for part in self._parts(tick):
             self._verified(tick, part)
+
+    def _add(self, tick: int, part: Part, encoded: bytes) -> Part:
+        path = self._draft(tick) / part.file_name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encoded)
+        sync(path)
+        return part
 
     def _parts(self, tick: int) -> list[Part]:
         manifest = self._folder(tick) / "manifest.json"

@@ -10,6 +10,8 @@ class Edge(NamedTuple):
     name: str
     message: type[Any]
     """A named tuple whose fields msgpack can hold, arrays included."""
+    gathered: bool = False
+    """The receiver gets a list, with a message from each of its peers. The sender may return a list of one for each."""
 
 
 class Table(NamedTuple):
@@ -31,10 +33,12 @@ def check_wiring(phases: Sequence[Phase]) -> None:
     """Raises ValueError unless running the phases in order gives every edge one sender and then one receiver."""
     sent: set[Edge] = set()
     waiting: set[Edge] = set()
+    paced = {phases[0].module}
     for phase in phases:
         name = f"{phase.module}.{phase.method}"
-        if not phase.inputs and phase.module != phases[0].module:
+        if not phase.inputs and phase.module not in paced:
             raise ValueError(f"{name} has no input to set its pace")
+        paced.add(phase.module)
         for edge in phase.inputs:
             if edge not in waiting:
                 raise ValueError(f"{name} takes {edge.name!r}, which no earlier phase of the tick has left for it")

@@ -1,9 +1,8 @@
-"""A host runs some modules for some cohorts. The three layouts differ only in who gets which."""
+"""A host runs some modules for some cohorts, or a shard. The three layouts differ only in who gets which."""
 
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -11,19 +10,21 @@ from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.checkpoints import Checkpoints, Part
 from icarus.runtime.errors import IcarusError, blaming, explained
-from icarus.runtime.graph import Phase, Table
+from icarus.runtime.graph import Table
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import flush_output, open_log
 from icarus.runtime.mailbox import Mailbox, PeerLost, Rest
-from icarus.runtime.module import Cohort, Module, Pacemaker
-from icarus.runtime.ticker import Ticker, crossing_edges
+from icarus.runtime.module import Cohort, Module, Pacemaker, Store
+from icarus.runtime.quorum import Quorum, Vote
+from icarus.runtime.routes import Channel, Routes, Seat
+from icarus.runtime.ticker import Ticker
 
 if TYPE_CHECKING:
     from icarus.runtime.table_writer import TableWriter
 
 
 class Report(NamedTuple):
-    """The state of one module of one cohort."""
+    """The state of one module of one cohort, or of one shard, whose number then stands as `cohort`."""
 
     module: str
     cohort: int
@@ -35,46 +36,45 @@ class Report(NamedTuple):
     running: bool
 
 
-@dataclass
-class _Lane:
-    """One cohort's share of a host."""
-
-    index: int
-    worlds: range
-    modules: dict[str, Module] = field(default_factory=dict)
-    logs: dict[str, FilteringBoundLogger] = field(default_factory=dict)
-    tables: dict[str, "TableWriter"] = field(default_factory=dict)
-    pacemaker: Pacemaker | None = None
-    ticker: Ticker = field(init=False)
-
-
 class Host:
     """`pause` and `report` may be called from another thread; the other methods are called one at a time."""
 
     def __init__(self, job: Job, placement: Placement, node: str, sockets: Path | None = None) -> None:
-        self._job, self._placement, self._node, self._sockets = job, placement, node, sockets
-        self._phases: tuple[Phase, ...] = ()
+        self._job, self._seats, self._node, self._sockets = job, placement.seats, node, sockets
         self._checkpoints = Checkpoints(job.folder)
-        self._lanes: list[_Lane] = []
+        self._modules: dict[Seat, Module] = {}
+        self._logs: dict[Seat, FilteringBoundLogger] = {}
+        self._tables: list[TableWriter] = []
+        self._pacemakers: dict[Seat, Pacemaker] = {}
+        self._ticker: Ticker | None = None
         self._mailbox: Mailbox | None = None
+        self._outgoing: list[Channel] = []
+        self._quorum: Quorum | None = None
         self._paused_stretch = -1
         self._cleanup = ExitStack()
         self._cleanup.callback(flush_output)
 
     def start(self) -> None:
         """Makes the modules, and restores them if the run is being resumed."""
-        self._phases = self._job.phases.open()
-        incoming, _ = crossing_edges(self._phases, self._placement.modules)
+        job = self._job
+        routes = Routes(job.phases.open(), job.shared, job.cohorts, job.shards)
+        pacing = [seat for seat in self._seats if seat.module == routes.phases[0].module]
+        incoming, self._outgoing = routes.crossing(self._seats)
+        if job.shared and 0 < len(pacing) < job.cohorts:
+            self._quorum = Quorum(pacing[0], job.cohorts)
+            incoming, self._outgoing = incoming + self._quorum.incoming, self._outgoing + self._quorum.outgoing
         if incoming:
             assert self._sockets
-            self._mailbox = Mailbox(self._sockets, self._job.generation, self._placement.cohorts[0], incoming)
+            self._mailbox = Mailbox(self._sockets, job.generation, incoming)
             self._cleanup.callback(self._mailbox.close)
-        for index in self._placement.cohorts:
-            self._lanes.append(self._start_lane(index))
+        for seat in self._seats:
+            self._start_module(seat)
+        self._pacemakers = {seat: cast(Pacemaker, self._modules[seat]) for seat in pacing}
+        self._ticker = Ticker(routes, self._modules, self._open_table, self._mailbox, job.start or 0)
 
     def connect(self) -> None:
         if self._mailbox:
-            self._mailbox.connect(crossing_edges(self._phases, self._placement.modules)[1])
+            self._mailbox.connect(self._outgoing)
 
     def advance(self, until: int | None, stretch: int | None) -> int:
         """Runs ticks until tick `until`, a pause of this stretch, or the end of all agents. Returns the tick reached.
@@ -82,117 +82,118 @@ class Host:
         Only a host with the first phase decides that; the others follow their messages. Stretches are numbered so
         that a late pause cannot cut the next one short, and one without a number cannot be paused.
         """
-        lane = self._lanes[0]
+        ticker = self._ticker
+        assert ticker
         try:
             with suppress(Rest):
-                going = self._lanes
-                while going := [lane for lane in going if self._goes_on(lane, until, stretch)]:
-                    for lane in going:
-                        lane.ticker.step()
+                while not self._pacemakers or (ticker.tick != until and self._goes_on(ticker.tick, stretch)):
+                    ticker.step()
             if self._mailbox:
-                self._mailbox.rest(lane.ticker.tick)
+                self._mailbox.rest(ticker.tick)
         except PeerLost:
             self._hang_up()
         except (Exception, SystemExit) as error:
             self._hang_up()
-            raise self._failure(lane, error) from error
-        return max(lane.ticker.tick for lane in self._lanes)
+            raise self._failure(ticker, error) from error
+        return ticker.tick
 
     def pause(self, stretch: int) -> None:
         self._paused_stretch = max(self._paused_stretch, stretch)
 
     def finished(self) -> bool:
-        return all(lane.pacemaker.finished for lane in self._lanes if lane.pacemaker)
+        for pacemaker in self._pacemakers.values():  # noqa: SIM110 (a generator would slow every tick)
+            if not pacemaker.finished:
+                return False
+        return True
 
     def save(self, tick: int) -> list[Part]:
         """Writes this host's parts of the checkpoint at `tick`."""
-        parts = []
-        for lane in self._lanes:
-            for name, module in lane.modules.items():
-                with self._working_for(lane, name):
-                    parts += self._checkpoints.write(tick, name, "state", lane.worlds, module.save())
-                    parts += self._checkpoints.write(tick, name, "totals", lane.worlds, module.totals())
-                lane.logs[name].info("saved", step=tick)
-            for table in lane.tables.values():
-                table.publish(tick)
+        parts, checkpoints = [], self._checkpoints
+        for seat, module in self._modules.items():
+            worlds = self._job.worlds_of(seat)
+            with self._working_for(seat):
+                parts += checkpoints.write(tick, seat.module, "state", worlds, module.save())
+                parts += checkpoints.write(tick, seat.module, "totals", worlds, module.totals())
+                if isinstance(module, Store):
+                    parts.append(checkpoints.write_dump(tick, seat, worlds, module.dump()))
+            self._logs[seat].info("saved", step=tick)
+        for table in self._tables:
+            table.publish(tick)
         return parts
 
     def report(self) -> list[Report]:
+        if not (ticker := self._ticker):
+            return []
+        running = ticker.running
         return [
             Report(
-                name,
-                lane.index,
+                *seat,
                 os.getpid(),
                 self._node,
-                lane.ticker.messages(name),
-                lane.ticker.tick,
-                lane.pacemaker.progress() if lane.pacemaker and name == self._phases[0].module else None,
-                (running := lane.ticker.running) is not None and running.module == name,
+                ticker.messages(seat),
+                ticker.tick,
+                self._pacemakers[seat].progress() if seat in self._pacemakers else None,
+                running is not None and running.seat == seat,
             )
-            for lane in self._lanes
-            for name in lane.modules
+            for seat in self._seats
         ]
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def _start_lane(self, index: int) -> _Lane:
-        job = self._job
-        lane = _Lane(index, job.worlds_of(index))
-        for name in self._placement.modules:
-            log = lane.logs[name] = self._cleanup.enter_context(
-                open_log(job.folder, f"{name}-{index}", generation=job.generation)
-            )
-            cohort = Cohort.of_worlds(lane.worlds, job.agents_per_world, job.seed, log)
-            with self._working_for(lane, name):
-                module = job.factories[name].open()(cohort)
-                lane.modules[name] = module
-                self._cleanup.callback(self._close_module, lane, name)
-                if job.start is not None:
-                    module.restore(self._checkpoints.read(job.start, name, "state", lane.worlds))
-            log.info("started", step=job.start or 0, first_agent=cohort.agents.start, agents=len(cohort.agents))
-        for phase in self._phases:
-            for edge in phase.outputs:
-                if isinstance(edge, Table) and phase.module in lane.modules:
-                    from icarus.runtime.table_writer import TableWriter  # only this host needs pyarrow
+    def _start_module(self, seat: Seat) -> None:
+        job, worlds = self._job, self._job.worlds_of(seat)
+        log = self._logs[seat] = self._cleanup.enter_context(
+            open_log(job.folder, f"{seat.module}-{seat.number}", generation=job.generation)
+        )
+        shard = (seat.number, job.shards) if seat.module in job.shared else (0, 1)
+        cohort = Cohort.of_worlds(worlds, job.agents_per_world, job.seed, log, job.start or 0, *shard)
+        with self._working_for(seat):
+            module = self._modules[seat] = job.factories[seat.module].open()(cohort)
+            self._cleanup.callback(self._close_module, seat)
+            if job.start is not None:
+                module.restore(self._checkpoints.read(job.start, seat.module, "state", worlds))
+                if isinstance(module, Store):
+                    module.load(self._checkpoints.dumps(job.start, seat.module, worlds))
+        log.info("started", step=cohort.start, first_agent=cohort.agents.start, agents=len(cohort.agents))
 
-                    lane.tables[edge.name] = TableWriter(job.folder / edge.name, index)
-                    self._cleanup.callback(lane.tables[edge.name].abandon)
-        lane.pacemaker = cast(Pacemaker | None, lane.modules.get(self._phases[0].module))
-        lane.ticker = Ticker(self._phases, lane.modules, lane.tables, self._mailbox, job.start or 0)
-        return lane
+    def _open_table(self, table: Table, seat: Seat) -> "TableWriter":
+        from icarus.runtime.table_writer import TableWriter  # only this host needs pyarrow
 
-    def _goes_on(self, lane: _Lane, until: int | None, stretch: int | None) -> bool:
-        if lane.pacemaker is None:
-            return True
-        paused = stretch is not None and self._paused_stretch >= stretch
-        return not (paused or lane.ticker.tick == until or lane.pacemaker.finished)
+        self._tables.append(TableWriter(self._job.folder / table.name, seat.number))
+        self._cleanup.callback(self._tables[-1].abandon)
+        return self._tables[-1]
+
+    def _goes_on(self, tick: int, stretch: int | None) -> bool:
+        paused, finished = stretch is not None and self._paused_stretch >= stretch, self.finished()
+        if self._quorum and self._mailbox:
+            paused, finished = self._quorum.decide(self._mailbox, tick, Vote(paused, finished))
+        return not (paused or finished)
 
     def _hang_up(self) -> None:
         """Frees the peers that wait for this host."""
         if self._mailbox:
             self._mailbox.close()
 
-    def _failure(self, lane: _Lane, error: BaseException) -> IcarusError:
-        name = lane.ticker.running.module if lane.ticker.running else next(iter(lane.modules))
-        tick = lane.ticker.tick
+    def _failure(self, ticker: Ticker, error: BaseException) -> IcarusError:
+        seat = ticker.running.seat if ticker.running else self._seats[0]
         if isinstance(error, IcarusError):
-            failure = type(error)(f"at step {tick}: {error}")
+            failure = type(error)(f"at step {ticker.tick}: {error}")
         else:
-            failure = explained(error, f"at step {tick}: {name} (cohort {lane.index})")
-        lane.logs[name].error("failed", step=tick, error=str(failure))
+            failure = explained(error, f"at step {ticker.tick}: {self._job.title_of(seat)}")
+        self._logs[seat].error("failed", step=ticker.tick, error=str(failure))
         return failure
 
-    def _close_module(self, lane: _Lane, name: str) -> None:
-        with self._working_for(lane, name):
-            lane.modules[name].close()
-        lane.logs[name].info("closed")
+    def _close_module(self, seat: Seat) -> None:
+        with self._working_for(seat):
+            self._modules[seat].close()
+        self._logs[seat].info("closed")
 
     @contextmanager
-    def _working_for(self, lane: _Lane, name: str) -> Iterator[None]:
+    def _working_for(self, seat: Seat) -> Iterator[None]:
         try:
-            with blaming(f"{name} (cohort {lane.index})"):
+            with blaming(self._job.title_of(seat)):
                 yield
         except IcarusError as error:
-            lane.logs[name].error("failed", error=str(error))
+            self._logs[seat].error("failed", error=str(error))
             raise

@@ -11,6 +11,7 @@ import cloudpickle
 from icarus.runtime.graph import Phase
 from icarus.runtime.layouts import Layout
 from icarus.runtime.module import Cohort, Module
+from icarus.runtime.routes import Seat
 
 Content = TypeVar("Content")
 
@@ -35,8 +36,7 @@ class Placement(NamedTuple):
     """What one host runs."""
 
     name: str
-    modules: tuple[str, ...]
-    cohorts: range
+    seats: tuple[Seat, ...]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,9 @@ class Job:
     worlds: int
     agents_per_world: int
     cohorts: int
+    shared: tuple[str, ...]
+    """The modules that serve all cohorts, in shards."""
+    shards: int
     seed: int
     steps: int | None
     generation: int
@@ -61,17 +64,23 @@ class Job:
     """Where the user's own Python is."""
     working_folder: Path
 
-    def worlds_of(self, cohort: int) -> range:
-        return range(self.worlds * cohort // self.cohorts, self.worlds * (cohort + 1) // self.cohorts)
+    def worlds_of(self, seat: Seat) -> range:
+        if seat.module in self.shared:
+            return range(self.worlds)
+        return range(self.worlds * seat.number // self.cohorts, self.worlds * (seat.number + 1) // self.cohorts)
+
+    def title_of(self, seat: Seat) -> str:
+        return f"{seat.module} ({'shard' if seat.module in self.shared else 'cohort'} {seat.number})"
 
     def placements(self) -> list[Placement]:
-        modules, cohorts = tuple(self.factories), range(self.cohorts)
+        own = [module for module in self.factories if module not in self.shared]
+        cohorts = [tuple(Seat(module, number) for module in own) for number in range(self.cohorts)]
+        shards = [Seat(module, number) for module in self.shared for number in range(self.shards)]
+        seats = [*(seat for cohort in cohorts for seat in cohort), *shards]
         if self.layout == "inline":
-            return [Placement("inline", modules, cohorts)]
-        if self.layout == "packed":
-            return [Placement(f"cohort-{index}", modules, cohorts[index : index + 1]) for index in cohorts]
+            return [Placement("inline", tuple(seats))]
+        together = cohorts if self.layout == "packed" else []
         return [
-            Placement(f"{module}-{index}", (module,), cohorts[index : index + 1])
-            for index in cohorts
-            for module in modules
+            *(Placement(f"cohort-{number}", cohort) for number, cohort in enumerate(together)),
+            *(Placement(f"{seat.module}-{seat.number}", (seat,)) for seat in (shards if together else seats)),
         ]

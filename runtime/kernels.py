@@ -16,6 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing. Without numba's runtime they also count no references, which would cost more than the
 # work in a small function over a named tuple of arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+wide = cast(Callable[[int], int], np.int64)
+"""Numba compiles a function again for each kind of integer that it is given, and for each constant."""
 BLOCK = 1024
 """How many rows a kernel takes through all its loops at a time, so that they stay in the cache."""
 _IMPORT = re.compile(r"^from (icarus\S*) import (.*)", re.MULTILINE)
@@ -33,6 +35,11 @@ def inlined(function: Function) -> Function:
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     )
+
+
+def called(function: Function) -> Function:
+    """Like `inlined`, for a function that is large or seldom used: inlining it would only slow compilation."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 @inlined

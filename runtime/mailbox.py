@@ -1,4 +1,4 @@
-"""Carries one cohort's messages between hosts on a node, over a Unix socket for each edge."""
+"""Carries messages between hosts on a node, over a Unix socket for each channel."""
 
 import select
 import socket
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from icarus.runtime import wire
-from icarus.runtime.graph import Edge
+from icarus.runtime.routes import Channel
 
 _SOCKET_BUFFER = 4 << 20
 
@@ -23,14 +23,15 @@ class PeerLost(Exception):
 class Mailbox:
     """Sending never waits for the receiver, so no order of phases can deadlock.
 
-    What a socket does not take at once is sent while the host waits for its next input. An edge holds at most
+    What a socket does not take at once is sent while the host waits for its next input. A channel holds at most
     one such message beyond the socket's own buffer.
     """
 
-    def __init__(self, folder: Path, generation: int, cohort: int, incoming: Iterable[Edge]) -> None:
-        self._folder, self._generation, self._cohort = folder, generation, cohort
+    def __init__(self, folder: Path, generation: int, incoming: Iterable[Channel]) -> None:
+        self._folder, self._generation = folder, generation
+        self._channels = {channel.name: channel for channel in incoming}
         self._listeners = {
-            edge.name: socket.create_server(self._address(edge.name), family=socket.AF_UNIX) for edge in incoming
+            name: socket.create_server(str(folder / name), family=socket.AF_UNIX) for name in self._channels
         }
         self._decoders = {name: wire.decoder() for name in self._listeners}
         self._encoder = wire.encoder()
@@ -40,33 +41,34 @@ class Mailbox:
         self._resting: set[str] = set()
         self._buffer = memoryview(bytearray(1 << 18))
 
-    def connect(self, outgoing: Iterable[Edge]) -> None:
-        """Call this on every host of the cohort at the same time, once all have their mailboxes."""
-        for edge in outgoing:
-            link = self._outgoing[edge.name] = socket.socket(socket.AF_UNIX)
+    def connect(self, outgoing: Iterable[Channel]) -> None:
+        """Call this on every host at the same time, once all have their mailboxes."""
+        for channel in outgoing:
+            self._channels[channel.name] = channel
+            link = self._outgoing[channel.name] = socket.socket(socket.AF_UNIX)
             link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
-            link.connect(self._address(edge.name))
+            link.connect(str(self._folder / channel.name))
             link.setblocking(False)
         for name, listener in self._listeners.items():
             with listener:
                 self._incoming[name], _ = listener.accept()
 
-    def send(self, edge: str, tick: int, message: Iterable[object] | None) -> None:
-        link = self._outgoing[edge]
+    def send(self, channel: str, tick: int, message: Iterable[object] | None) -> None:
+        link = self._outgoing[channel]
         while link in self._unsent:
             self._wait(None)
         fields = None if message is None else list(message)
-        self._push(link, memoryview(self._encoder.pack([self._generation, self._cohort, tick, fields])))
+        self._push(link, memoryview(self._encoder.pack([*self._stamp(channel, tick), fields])))
 
-    def take(self, edge: Edge, tick: int) -> Any:
-        fields = self._receive(edge.name, tick)
+    def take(self, channel: str, tick: int) -> Any:
+        fields = self._receive(channel, tick)
         if fields is None:
-            self._resting.add(edge.name)
+            self._resting.add(channel)
             raise Rest
-        return edge.message._make(fields)
+        return self._channels[channel].edge.message._make(fields)
 
     def rest(self, tick: int) -> None:
-        """Marks the end of a stretch of ticks on every edge, and returns when no edge has anything in flight."""
+        """Marks the end of a stretch of ticks on every channel, and returns when none has anything in flight."""
         for name in self._outgoing:
             self.send(name, tick, None)
         for name in self._incoming.keys() - self._resting:
@@ -79,11 +81,11 @@ class Mailbox:
         for link in (*self._listeners.values(), *self._incoming.values(), *self._outgoing.values()):
             link.close()
 
-    def _address(self, edge: str) -> str:
-        return str(self._folder / f"{self._cohort}-{edge}")
+    def _stamp(self, channel: str, tick: int) -> list[int]:
+        return [self._generation, self._channels[channel].sender.number, tick]
 
-    def _receive(self, edge: str, tick: int) -> Any:
-        link, decoder = self._incoming[edge], self._decoders[edge]
+    def _receive(self, channel: str, tick: int) -> Any:
+        link, decoder = self._incoming[channel], self._decoders[channel]
         while (frame := next(decoder, None)) is None:
             if self._unsent and not self._wait(link):
                 continue
@@ -92,8 +94,8 @@ class Mailbox:
                 raise PeerLost
             decoder.feed(self._buffer[:size])
         *stamp, fields = frame
-        if stamp != [self._generation, self._cohort, tick]:
-            raise RuntimeError(f"{edge!r} carried a message stamped {stamp} at tick {tick}")
+        if stamp != self._stamp(channel, tick):
+            raise RuntimeError(f"{channel!r} carried a message stamped {stamp} at tick {tick}")
         return fields
 
     def _push(self, link: socket.socket, data: memoryview) -> None:

@@ -1,6 +1,6 @@
 """The module contract."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -27,10 +27,15 @@ class Cohort:
     worlds: range
     seed: int
     log: FilteringBoundLogger
+    start: int = 0
+    """The tick that comes first: 0, or that of the checkpoint."""
+    shard: int = 0
+    shards: int = 1
+    """A shared module serves all agents, as one of several shards."""
 
     @classmethod
-    def of_worlds(cls, worlds: range, agents_per_world: int, seed: int, log: FilteringBoundLogger) -> Self:
-        return cls(range(worlds.start * agents_per_world, worlds.stop * agents_per_world), worlds, seed, log)
+    def of_worlds(cls, worlds: range, agents_per_world: int, *rest: Any) -> Self:
+        return cls(range(worlds.start * agents_per_world, worlds.stop * agents_per_world), worlds, *rest)
 
 
 class Module:
@@ -62,6 +67,18 @@ class Module:
 
     def close(self) -> None:
         """Lets go of outside resources."""
+
+
+class Store(Module):
+    """A module whose state does not come in rows. It must itself be able to resume in other cohorts or shards."""
+
+    def dump(self) -> Any:
+        """Whatever msgpack can hold, arrays included."""
+        raise NotImplementedError
+
+    def load(self, dumps: Iterable[Any]) -> None:
+        """Takes up its share of the dumps of all that served any of its agents. They come in order."""
+        raise NotImplementedError
 
 
 class Pacemaker(Protocol):

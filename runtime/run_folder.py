@@ -13,6 +13,8 @@ from icarus.runtime.errors import UsageError
 from icarus.runtime.files import read_json, write_json
 
 State = Literal["running", "finished", "stopped", "failed"]
+EXPORT_DUE = ".export-due"
+"""Is in the folder from a run's start until its memory has been written, so that resuming can make up for a crash."""
 
 
 @dataclass(frozen=True)

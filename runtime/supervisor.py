@@ -14,6 +14,7 @@ from icarus.runtime.errors import explained
 from icarus.runtime.host import Report
 from icarus.runtime.job import Job
 from icarus.runtime.logs import open_log
+from icarus.runtime.routes import Seat
 from icarus.runtime.run_folder import RunFolder, State, Status
 
 _WATCH_SECONDS = 0.2
@@ -147,10 +148,10 @@ class _Supervisor:
     def _note_stall(self) -> None:
         if self._stall or time.monotonic() - self._last_change < _STALL_SECONDS:
             return
-        busy = [f"{report.module} (cohort {report.cohort})" for report in self._reports if report.running]
+        busy = [self._job.title_of(Seat(report.module, report.cohort)) for report in self._reports if report.running]
         if busy:
             self._stall = f"no step for {_STALL_SECONDS:.0f} s: waiting for {', '.join(busy)}"
-        elif len(self._reports) < self._job.cohorts * len(self._job.factories):
+        elif len(self._reports) < sum(len(placement.seats) for placement in self._job.placements()):
             self._stall = "modules are still starting; the first run after installing also compiles them"
         else:
             self._stall = f"no step for {_STALL_SECONDS:.0f} s: waiting for a host, the disk, or a module to close"

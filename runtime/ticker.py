@@ -1,28 +1,34 @@
-"""Runs the phases of one cohort that fall to one host."""
+"""Runs the phases of a tick that fall to one host."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.graph import Edge, Phase, Table
 from icarus.runtime.mailbox import Mailbox
 from icarus.runtime.module import Module
+from icarus.runtime.routes import Channel, Routes, Seat
 
 if TYPE_CHECKING:
     from icarus.runtime.table_writer import TableWriter
 
 
-class _Call(NamedTuple):
+class _Port(NamedTuple):
+    """A seat's end of an edge."""
+
+    edge: Edge
+    channels: dict[str, Channel | None]
+    """By name, with None for one that stays within the host."""
+    direct: str | None
+    """The name of the only channel, if the message is simply handed over."""
+
+
+class Call(NamedTuple):
+    seat: Seat
     phase: Phase
     method: Callable[..., Any]
-
-
-def crossing_edges(phases: Sequence[Phase], modules: Sequence[str]) -> tuple[list[Edge], list[Edge]]:
-    """The edges that come into these modules from others, and those that go out to others."""
-    own = [phase for phase in phases if phase.module in modules]
-    taken = [edge for phase in own for edge in phase.inputs]
-    sent = [edge for phase in own for edge in phase.outputs if isinstance(edge, Edge)]
-    return [edge for edge in taken if edge not in sent], [edge for edge in sent if edge not in taken]
+    inputs: list[_Port]
+    outputs: list["_Port | TableWriter"]
 
 
 class Ticker:
@@ -30,61 +36,86 @@ class Ticker:
 
     def __init__(
         self,
-        phases: Sequence[Phase],
-        modules: Mapping[str, Module],
-        tables: Mapping[str, "TableWriter"],
+        routes: Routes,
+        modules: Mapping[Seat, Module],
+        open_table: Callable[[Table, Seat], "TableWriter"],
         mailbox: Mailbox | None,
         tick: int,
     ) -> None:
+        def port(edge: Edge, channels: list[Channel]) -> _Port:
+            named = {
+                each.name: None if each.sender in modules and each.receiver in modules else each for each in channels
+            }
+            return _Port(edge, named, None if edge.gathered or any(named.values()) else channels[0].name)
+
         self.tick = self._first_tick = tick
-        self.running: Phase | None = None
-        """The phase whose code is running, or has raised."""
+        self.running: Call | None = None
+        """The call whose code is running, or has raised."""
         self._calls = [
-            _Call(phase, getattr(modules[phase.module], phase.method)) for phase in phases if phase.module in modules
+            Call(
+                seat,
+                phase,
+                getattr(module, phase.method),
+                [port(edge, routes.into(seat, edge)) for edge in phase.inputs],
+                [
+                    open_table(edge, seat) if isinstance(edge, Table) else port(edge, routes.out_of(seat, edge))
+                    for edge in phase.outputs
+                ],
+            )
+            for phase in routes.phases
+            for seat, module in modules.items()
+            if seat.module == phase.module
         ]
-        incoming, outgoing = crossing_edges(phases, list(modules))
-        self._remote = {edge.name for edge in incoming + outgoing}
-        self._tables = tables
         self._mailbox: Any = mailbox
         self._local: dict[str, object] = {}
 
     def step(self) -> None:
-        local, remote, tick = self._local, self._remote, self.tick
-        for phase, method in self._calls:
-            inputs = [
-                self._mailbox.take(edge, tick) if edge.name in remote else local.pop(edge.name) for edge in phase.inputs
-            ]
-            self.running = phase
-            returned = method(*inputs)
-            outputs = phase.outputs
+        local = self._local
+        for call in self._calls:
+            inputs = [local.pop(port.direct) if port.direct else self._take(port) for port in call.inputs]
+            self.running = call
+            returned = call.method(*inputs)
+            outputs = call.outputs
             if len(outputs) == 1:
                 self._deliver(outputs[0], returned)
             elif outputs:
                 if type(returned) is not tuple or len(returned) != len(outputs):
                     raise self._misdelivery(f"a tuple of {len(outputs)} messages", returned)
-                for edge, message in zip(outputs, returned, strict=True):
-                    self._deliver(edge, message)
+                for port, message in zip(outputs, returned, strict=True):
+                    self._deliver(port, message)
             self.running = None
-        self.tick = tick + 1
+        self.tick += 1
 
-    def messages(self, module: str) -> int:
+    def messages(self, seat: Seat) -> int:
         """How many messages the module has taken since the host started."""
-        per_tick = sum(len(call.phase.inputs) for call in self._calls if call.phase.module == module)
+        per_tick = sum(len(port.channels) for call in self._calls if call.seat == seat for port in call.inputs)
         return per_tick * (self.tick - self._first_tick)
 
-    def _deliver(self, edge: Edge | Table, message: Any) -> None:
-        if isinstance(edge, Table):
-            if message is not None:
-                self._tables[edge.name].append(message)
-        elif not isinstance(message, edge.message):
-            raise self._misdelivery(edge.message.__name__, message)
-        elif edge.name in self._remote:
-            self._mailbox.send(edge.name, self.tick, message)
-        else:
-            self._local[edge.name] = message
+    def _take(self, port: _Port) -> Any:
+        messages = [
+            self._mailbox.take(name, self.tick) if remote else self._local.pop(name)
+            for name, remote in port.channels.items()
+        ]
+        return messages if port.edge.gathered else messages[0]
+
+    def _deliver(self, port: "_Port | TableWriter", sent: Any) -> None:
+        if not isinstance(port, _Port):
+            if sent is not None:
+                port.append(sent)
+            return
+        if port.direct and isinstance(sent, port.edge.message):
+            self._local[port.direct] = sent
+            return
+        messages = sent if port.edge.gathered and type(sent) is list else [sent] * len(port.channels)
+        for (name, remote), message in zip(port.channels.items(), messages, strict=True):
+            if not isinstance(message, port.edge.message):
+                raise self._misdelivery(port.edge.message.__name__, message)
+            if remote:
+                self._mailbox.send(name, self.tick, message)
+            else:
+                self._local[name] = message
 
     def _misdelivery(self, expected: str, returned: object) -> RunFailed:
         assert self.running
-        return RunFailed(
-            f"{self.running.module}.{self.running.method} must return {expected}, not {type(returned).__name__}"
-        )
+        phase = self.running.phase
+        return RunFailed(f"{phase.module}.{phase.method} must return {expected}, not {type(returned).__name__}")

@@ -1,6 +1,5 @@
 """Holds modules against their contract, by running a few ticks in ways that must all give the same result."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
@@ -12,11 +11,16 @@ from icarus.runtime import wire
 from icarus.runtime.checkpoints import check_rows
 from icarus.runtime.errors import UsageError
 from icarus.runtime.graph import Phase
-from icarus.runtime.module import Cohort, Module, Rows
+from icarus.runtime.module import Cohort, Module, Rows, Store
+from icarus.runtime.routes import Routes, Seat
 from icarus.runtime.ticker import Ticker
 
 _WORLDS = 4
 _TICKS = 20
+
+
+def _no_table(*_: object) -> Any:
+    return []
 
 
 def check_modules(
@@ -24,19 +28,24 @@ def check_modules(
 ) -> None:
     def play(worlds: range, stretches: Sequence[int]) -> Rows:
         """Gives the totals of the last world. Between stretches, the modules are saved and made anew."""
-        cohort = Cohort.of_worlds(worlds, agents_per_world, 0, structlog.wrap_logger(structlog.ReturnLogger()))
-        saved: dict[str, Rows] = {}
+        log, start = structlog.wrap_logger(structlog.ReturnLogger()), 0
+        saved: dict[str, tuple[Rows, Any]] = {}
         for ticks in stretches:
+            cohort = Cohort.of_worlds(worlds, agents_per_world, 0, log, start)
             with ExitStack() as stack:
                 modules = {name: stack.enter_context(closing(make(cohort))) for name, make in factories.items()}
-                for name, rows in saved.items():
+                for name, (rows, dump) in saved.items():
                     modules[name].restore(rows)
-                tables: Any = defaultdict(list)
-                ticker = Ticker(phases, modules, tables, None, 0)
+                    if isinstance(module := modules[name], Store):
+                        module.load([dump])
+                seats = {Seat(name, 0): module for name, module in modules.items()}
+                ticker = Ticker(Routes(phases), seats, _no_table, None, start)
                 for _ in range(ticks):
                     ticker.step()
                 for name, module in modules.items():
-                    saved[name] = wire.round_trip(check_rows(name, module.save(), worlds))
+                    dump = module.dump() if isinstance(module, Store) else None
+                    saved[name] = wire.round_trip((check_rows(name, module.save(), worlds), dump))
+                start = ticker.tick
                 totals = {name: rows for module in modules.values() for name, rows in module.totals().items()}
         return {name: rows[-len(rows) // len(worlds) :] for name, rows in totals.items()}
 

@@ -49,7 +49,7 @@ def decoder() -> Any:
     return msgpack.Unpacker(object_hook=_decode_extra, strict_map_key=False, max_buffer_size=0)
 
 
-def decode(encoded: bytes) -> Any:
+def decode(encoded: bytes | memoryview) -> Any:
     return msgpack.unpackb(encoded, object_hook=_decode_extra, strict_map_key=False)
 
 

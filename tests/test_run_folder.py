@@ -113,7 +113,7 @@ def test_a_spoilt_file_is_named(run, name, content, message):
 
 def test_a_run_that_cannot_fit_in_memory_is_refused(run):
     states = [{"name": str(number), "action": 0} for number in range(300)]
-    with pytest.raises(icarus.UsageError, match=r"need over 3\d,\d+ GB"):
+    with pytest.raises(icarus.UsageError, match=r"need over 7\d,\d+ GB"):
         run("pole", agents=100_000_000, overrides={"states": states})
 
 

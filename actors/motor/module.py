@@ -19,7 +19,7 @@ class Motor(Module):
         self._table, formulas = tabulate(binding.agent, binding.actions)
         self._evaluator = Evaluator(binding.agent.expressions, count, numbers=formulas) if formulas else None
         self._evaluated = self._evaluator.numbers if self._evaluator else np.zeros((0, 0))
-        self._readings_shape = (count, len(binding.agent.sensors))
+        self._readings_shape = (count, binding.agent.expressions.column_count)
         self._actions = np.zeros((count, binding.actions.size))
         kernels.load(look_up, self._table, np.zeros(0, np.int16), np.zeros(0, bool), self._evaluated, self._actions)
 

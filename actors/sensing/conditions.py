@@ -33,9 +33,14 @@ class Watch(NamedTuple):
     """The paper's F: the chance that the literal has held since it was last checked."""
 
 
-def new_conditions(agent: Agent, agents: int, learners: int) -> Conditions:
+def priors(agent: Agent) -> Array:
+    """H_I and K_I for each literal, and for a last one that is always true."""
     chances = [literal.holds for state in agent.states for literal in state.conditions + state.effects]
-    prior = np.array([(chance * _PRIOR_CHECKS, _PRIOR_CHECKS) for chance in [*chances, 1.0]])
+    return np.array([(chance * _PRIOR_CHECKS, _PRIOR_CHECKS) for chance in [*chances, 1.0]])
+
+
+def new_conditions(agent: Agent, agents: int, learners: int) -> Conditions:
+    prior = priors(agent)
     threshold = agent.sections.sensing.condition_threshold
     return Conditions(np.tile(prior[:-1], (learners, 1, 1)), prior, threshold, np.zeros((2, agents), bool))
 

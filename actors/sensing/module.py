@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from icarus.actors.messages import NO_STATE, Situation
+from icarus.actors.memory import saved, statistics
+from icarus.actors.messages import NO_STATE, Beliefs, Counts, Sighting, Situation
 from icarus.actors.sensing import cycle
 from icarus.actors.sensing.buffer import request_unread, take_readings
+from icarus.actors.sensing.experience import Experience
 from icarus.actors.sensing.state_table import tabulate
 from icarus.actors.sensing.tracking import lasting_arrays, new_tracking
 from icarus.environments.binding import Binding
@@ -12,11 +14,14 @@ from icarus.environments.messages import Percepts, Readings, Reads
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
-from icarus.runtime.module import Cohort, Module, Rows, restore_arrays, shaped
+from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays, shaped
 
 
 class Sensing(Module):
-    """A tick calls `sense`; or, if the environment is read on request, `begin`, `ask` three times and `conclude`."""
+    """A tick calls `sense`; or, if the environment is read on request, `begin`, `ask` three times and `conclude`.
+
+    With recognition, `hold` and `believe` come first. With a shared memory, `share` and `adopt` come last.
+    """
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
         self.cohort, self.binding = cohort, binding
@@ -30,12 +35,26 @@ class Sensing(Module):
         self._active, self._first = np.zeros(count, bool), np.zeros(count, bool)
         self._round = self._unmatched = 0
         own_motor = agent.sections.modules.motor is not None
-        computed = table.action_sensors.any() or (agent.idle and agent.expressions.sensors_of(*agent.idle.parts))
-        self._shared_readings = self._held if own_motor or computed else None
+        actions = [action for action in (agent.idle, *(state.action for state in agent.states)) if action]
+        self._shares_readings = own_motor or any(agent.expressions.columns_of(*action.parts) for action in actions)
+        self._with_beliefs = np.zeros((count, agent.expressions.column_count)) if agent.beliefs else None
+        self._experience, self._tick = Experience(agent), cohort.start
+        if binding.memory and self._experience.keys:
+            stored = saved.read(binding.memory).sensing
+            agents = None if agent.sections.memory.scope == "shared" else cohort.agents
+            self._experience.put(self._tracking, statistics.share_of(stored, self._experience.keys, agents))
         self._needs_a_state = agent.idle is None and not own_motor
         kernels.load(cycle.run_rounds, self._tracking, self._active, self._active, 0, 0)
         kernels.load(request_unread, self._tracking.wanted, self._reads, self._request)
         kernels.load(take_readings, self._request.ravel(), self._held.ravel(), self._held.ravel())
+
+    def hold(self, percepts: Percepts) -> tuple[Sighting, Percepts]:
+        return Sighting(percepts.active, percepts.objects), percepts
+
+    def believe(self, beliefs: Beliefs) -> None:
+        assert self._with_beliefs is not None
+        columns = self._with_beliefs[:, self._held.shape[1] :]
+        columns[:] = shaped(beliefs.values, columns.shape, float, "recognition's beliefs")
 
     def sense(self, percepts: Percepts) -> tuple[Situation, Reads]:
         values = shaped(percepts.values, self._held.shape, float, "the percepts' values")
@@ -46,7 +65,7 @@ class Sensing(Module):
             for _ in range(cycle.ROUNDS - 1):
                 self.ask(readings)
             return self.conclude(readings)
-        self._evaluator.evaluate(values)
+        self._evaluator.evaluate(self._and_beliefs(values))
         self._start(percepts, cycle.ROUNDS)
         return self.conclude(readings)
 
@@ -56,7 +75,7 @@ class Sensing(Module):
 
     def ask(self, readings: Readings) -> Reads:
         if self._take(readings) or self._round == 1:
-            self._evaluator.evaluate(self._held)
+            self._evaluator.evaluate(self._and_beliefs(self._held))
         self._run_rounds(self._round + 1)
         return Reads(self._request)
 
@@ -64,16 +83,30 @@ class Sensing(Module):
         self._take(readings)
         if self._unmatched and self._needs_a_state:
             row = int((self._active & (self._tracking.state == NO_STATE)).argmax())
-            values = zip(self.binding.agent.sensors, self._held[row], strict=True)
-            raise self.binding.agent.file.mistake(
+            agent = self.binding.agent
+            values = zip(agent.sensors + agent.beliefs, self._and_beliefs(self._held)[row], strict=True)
+            raise agent.file.mistake(
                 ["states"],
                 f"no state matches for agent {self.cohort.agents[row]}, with "
                 + ", ".join(f"{name} = {value:.9g}" for name, value in values)
                 + "; add a state that does, or an `idle` action under [motor]",
             )
-        return Situation(self._active, self._tracking.state, self._shared_readings), Reads(self._reads)
+        shared = self._and_beliefs(self._held) if self._shares_readings else None
+        return Situation(self._active, self._tracking.state, shared), Reads(self._reads)
+
+    def share(self) -> Counts:
+        self._tick += 1
+        if self._tick % self.binding.agent.sections.memory.epoch:
+            return Counts(None)
+        return Counts(self._experience.total(self._tracking))
+
+    def adopt(self, shards: list[Counts]) -> None:
+        for counts in shards:
+            if counts.values is not None:
+                self._experience.put(self._tracking, counts.values[None])
 
     def save(self) -> Rows:
+        self._experience.update_counts(self._tracking)
         return {"held": self._held, **lasting_arrays(self._tracking)}
 
     def restore(self, saved: Rows) -> None:
@@ -81,6 +114,12 @@ class Sensing(Module):
 
     def totals(self) -> Rows:
         return {"mean.unmatched": self._tracking.unmatched}
+
+    def _and_beliefs(self, readings: Array) -> Array:
+        if self._with_beliefs is None:
+            return readings
+        self._with_beliefs[:, : readings.shape[1]] = readings
+        return self._with_beliefs
 
     def _start(self, percepts: Percepts, rounds: int) -> None:
         self._active[:], self._first[:] = percepts.active, percepts.first

@@ -51,6 +51,6 @@ def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
 
 
 def _words(sets: Sequence[int], sensors: int) -> Array:
-    words = -(-sensors // 64)
+    words = max(1, -(-sensors // 64))
     rows = [[(bits >> 64 * word) % 2**64 for word in range(words)] for bits in sets]
     return np.array(rows, np.uint64).reshape(len(sets), words)

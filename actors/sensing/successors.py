@@ -28,7 +28,7 @@ def new_successors(agent: Agent, learners: int) -> Successors:
     # The paper's threshold is for a handful of states. Held against a uniform prior over many, it would rule out
     # every successor before any experience, so it is at most half of that prior.
     thresholds = np.minimum(agent.sections.sensing.successor_threshold, 0.5 / np.maximum(prior_totals, 1))
-    return Successors(np.zeros((learners, count, count), np.uint32), prior, prior_totals, thresholds)
+    return Successors(np.zeros((learners, count, count)), prior, prior_totals, thresholds)
 
 
 @inlined

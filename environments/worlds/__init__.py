@@ -1,3 +1,6 @@
 """Built-in worlds."""
 
-WORLDS = {"pole": "icarus.environments.worlds.pole:Pole"}
+WORLDS = {
+    "conveyor": "icarus.environments.worlds.conveyor:Conveyor",
+    "pole": "icarus.environments.worlds.pole:Pole",
+}

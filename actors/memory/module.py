@@ -1,0 +1,66 @@
+"""The memory module: a cohort's private shard, or one of the shards that all cohorts share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from icarus.actors.memory import saved, statistics
+from icarus.actors.memory.holdings import Holding, PrivateHolding
+from icarus.actors.memory.sharing import SharedHolding, shard_of
+from icarus.actors.memory.statistics import Key
+from icarus.actors.messages import Answers, Counts, Things
+from icarus.environments.binding import Binding
+from icarus.runtime.module import Array, Cohort, Store
+
+
+class Shard(Store):
+    """Its methods get a message from each cohort that it serves."""
+
+    def __init__(self, cohort: Cohort, binding: Binding, sensing_keys: Sequence[Key]) -> None:
+        self.cohort, self.binding = cohort, binding
+        recognition, self._settings = binding.agent.sections.recognition, binding.agent.sections.memory
+        self._tick, shared = cohort.start, self._settings.scope == "shared"
+        memory = saved.read(binding.memory) if binding.memory else saved.Memory()
+        self._counts: Array | None = None
+        if shared and sensing_keys and shard_of("sensing", cohort.shards) == cohort.shard:
+            self._counts = statistics.share_of(memory.sensing, sensing_keys, None)[0]
+        self._holding: Holding | None = None
+        if recognition:
+            self._holding = (
+                SharedHolding(recognition, self._settings.cut, cohort.shard, cohort.shards)
+                if shared
+                else PrivateHolding(recognition, cohort.agents)
+            )
+            self._holding.forest.load_kernels(learning=True, recall=True, attention=recognition.attention)
+            self._holding.start_from(memory)
+
+    def answer(self, questions: list[Things]) -> list[Answers]:
+        assert self._holding
+        return [self._holding.answer(things) for things in questions]
+
+    def store(self, lessons: list[Things]) -> None:
+        assert self._holding
+        for things in lessons:
+            if len(things.agents):
+                self._holding.learn(things)
+        self._tick += 1
+        if isinstance(self._holding, SharedHolding) and self._tick % self._settings.epoch == 0:
+            self._holding.close_epoch()
+
+    def add_up(self, cohorts: list[Counts]) -> Counts:
+        if self._counts is None or cohorts[0].values is None:
+            return Counts(None)
+        held = np.array([counts.values for counts in cohorts]).sum(axis=0)
+        self._counts = statistics.pooled(self._counts, held, len(self.cohort.agents))
+        return Counts(self._counts)
+
+    def dump(self) -> Any:
+        return {"objects": self._holding and self._holding.dump(), "sensing": self._counts}
+
+    def load(self, dumps: Iterable[Any]) -> None:
+        for dump in dumps:
+            if self._holding:
+                self._holding.load([dump["objects"]])
+            if self._counts is not None and dump["sensing"] is not None:
+                self._counts = dump["sensing"]

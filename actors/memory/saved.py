@@ -1,0 +1,110 @@
+"""The file of a saved memory: a msgpack header with a checksum, and then a msgpack map of what was learned."""
+
+import fcntl
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgpack
+
+from icarus.actors.memory import statistics
+from icarus.actors.memory.packed import Packed, checked
+from icarus.actors.memory.statistics import Statistics
+from icarus.runtime import wire
+from icarus.runtime.errors import UsageError
+from icarus.runtime.files import sync
+
+FORMAT = 1
+_KIND = "icarus memory"
+_HEADER_BYTES = 256
+
+
+class Memory(NamedTuple):
+    objects: tuple[Packed, ...] = ()
+    """A hierarchy for each agent in order, or one for all. Each is a tree of wholes and a tree of parts."""
+    sensing: Statistics | None = None
+
+    @property
+    def hierarchies(self) -> int:
+        return sum(len(group.trees) for group in self.objects) // 2
+
+
+def read(path: Path) -> Memory:
+    try:
+        encoded = path.read_bytes()
+    except FileNotFoundError:
+        raise UsageError(f"{path}: no such memory") from None
+    except IsADirectoryError:
+        hint = f"; did you mean {path / 'memory'}?" if (path / "memory").is_file() else ""
+        raise UsageError(f"{path}: is a folder, and a memory is a file{hint}") from None
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    header, start = _header(encoded)
+    if header.get("kind") != _KIND:
+        raise UsageError(f"{path}: not a memory saved by ICARUS")
+    if header.get("format") != FORMAT:
+        raise UsageError(f"{path}: has format {header.get('format')}, and this version of ICARUS reads format {FORMAT}")
+    body = memoryview(encoded)[start:]
+    if zlib.crc32(body) != header.get("crc32"):
+        raise UsageError(f"{path}: damaged: it is cut short, or its checksum is wrong")
+    try:
+        content = wire.decode(body)
+        sensing = content["sensing"] and statistics.checked(content["sensing"])
+        return Memory(tuple(checked(group) for group in content["objects"]), sensing or None)
+    except (ValueError, TypeError, KeyError, IndexError, AttributeError, UsageError) as error:
+        raise UsageError(f"{path}: damaged: {error}") from None
+
+
+def write(path: Path, memory: Memory) -> None:
+    """Whatever happens, the file holds the old memory or the new. Call this while `locked`."""
+    content = {
+        "objects": [group._asdict() for group in memory.objects],
+        "sensing": memory.sensing and memory.sensing._asdict(),
+    }
+    encoder = wire.encoder()
+    body = encoder.pack(content)
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            file.write(encoder.pack({"kind": _KIND, "format": FORMAT, "crc32": zlib.crc32(body)}))
+            file.write(body)
+        sync(draft)
+        draft.replace(path)
+        sync(path.parent)
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be saved: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, on_waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Writers take turns, so none loses what another added. Readers need no lock."""
+    target = path.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        lock = (target.parent / f".{target.name}.lock").open("ab")
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be saved: {error.strerror}") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_waiting()
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _header(encoded: bytes) -> tuple[dict[str, Any], int]:
+    unpacker = msgpack.Unpacker(max_buffer_size=_HEADER_BYTES)
+    unpacker.feed(encoded[:_HEADER_BYTES])
+    try:
+        header = unpacker.unpack()
+    except (ValueError, msgpack.OutOfData):
+        header = None
+    return header if isinstance(header, dict) else {}, unpacker.tell()

@@ -1,0 +1,1 @@
+"""Recognition: turns the objects in the sensory buffer into concepts and beliefs."""

@@ -1,0 +1,1 @@
+"""Concept formation without an agent."""

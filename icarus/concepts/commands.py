@@ -1,0 +1,161 @@
+"""`icarus concepts`. Everything heavy is imported inside the commands, so that help comes at once."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from icarus.runtime.errors import UsageError, did_you_mean
+
+if TYPE_CHECKING:
+    from icarus.concepts.files import Source
+
+app = typer.Typer(help="Form concepts from a file, without an agent.", no_args_is_help=True, rich_markup_mode=None)
+
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="Instances, as CSV, JSON Lines or Parquet.")]
+MemoryOption = Annotated[Path, typer.Option(help="A saved memory.")]
+AgentOption = Annotated[int | None, typer.Option(help="Whose private memory to use.  [default: all, pooled]")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+Names = list[str] | None
+
+
+@app.command()
+def learn(
+    file: FileArgument,
+    memory: Annotated[Path, typer.Option(help="The memory to create or extend.")],
+    nominal: Annotated[Names, typer.Option(metavar="NAME", help="An attribute whose numbers are only names.")] = None,
+    ignore: Annotated[Names, typer.Option(metavar="NAME", help="An attribute to leave out.")] = None,
+    acuity: Annotated[float | None, typer.Option(help="The least difference that matters.  [default: 0.5]")] = None,
+    cutoff: Annotated[float | None, typer.Option(help="How alike instances share a leaf.  [default: 0.03]")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn the instances in a file."""
+    from icarus.concepts import files, storage
+    from icarus.concepts.learner import Learner
+
+    def on_waiting() -> None:
+        print(f"waiting for another writer of {memory}", file=sys.stderr)
+
+    with storage.extending(memory, on_waiting, acuity=acuity, cutoff=cutoff) as forest:
+        learner = Learner(forest, nominal or ())
+        source = files.read(file, forest.vocabulary, learner.nominal, ignore or ())
+        with _compiling():
+            forest.load_kernels(learning=True)
+        before, began = learner.count, time.perf_counter()
+        with _placing_mistakes(file, source):
+            learner.learn(source.batch)
+        seconds, total = time.perf_counter() - began, learner.count
+        if total == before:
+            raise UsageError(f"{file}: has no instances")
+        for name in {*(nominal or ()), *(ignore or ())} - (names := source.names | set(forest.vocabulary.names())):
+            raise UsageError(f"{file}: has no attribute {name!r}{did_you_mean(name, names)}")
+    if as_json:
+        print(json.dumps({"instances": total - before, "seconds": seconds, "total": total}))
+    else:
+        print(f"learned {total - before:,} instances in {seconds:.3g} s; {memory} holds {total:,}")
+
+
+@app.command()
+def predict(
+    file: FileArgument,
+    memory: MemoryOption,
+    attribute: Annotated[str, typer.Option(help="What to predict. It is ignored if the file has it.")],
+    attention: Annotated[bool, typer.Option("--attention", help="Read attributes only until sure.")] = False,
+    agent: AgentOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Predict an attribute for each instance in a file."""
+    from icarus.concepts import files, storage
+    from icarus.concepts.learner import Learner
+    from icarus.concepts.outline import printable
+
+    with _compiling():
+        learner = Learner(storage.open_concepts(memory, agent), ())
+        learner.forest.load_kernels(recall=True, attention=attention)
+    vocabulary = learner.forest.vocabulary
+    try:
+        numeric = learner.is_numeric(attribute)
+    except UsageError as error:
+        raise UsageError(f"{memory}: {error}") from None
+    source = files.read(file, vocabulary, learner.nominal, [attribute])
+    known = {name.partition("[")[0].partition(".")[0] for name in vocabulary.names()} | {*vocabulary.names(), "parts"}
+    if source.names - {attribute} and not (source.names - {attribute}) & known:
+        raise UsageError(f"{file}: has none of the attributes that {memory} knows, such as {vocabulary.names()[0]!r}")
+    with _placing_mistakes(file, source):
+        pieces = [(guesses.values, guesses.certainty) for guesses in learner.recall(source.batch, attribute, attention)]
+    predictions = [value for values, _ in pieces for value in values]
+    certainties = [each for _, certainty in pieces for each in certainty.tolist()]
+    if as_json:
+        print(json.dumps({"predictions": predictions, "deviations" if numeric else "probabilities": certainties}))
+    elif predictions:
+        shown = (f"{value:.6g}" if isinstance(value, float) else printable(value) for value in predictions)
+        print("\n".join(f"{value}\t{'±' * numeric}{each:.3g}" for value, each in zip(shown, certainties, strict=True)))
+
+
+@app.command()
+def show(
+    memory: MemoryOption,
+    depth: Annotated[int, typer.Option(min=0, max=100, help="Levels below the root.")] = 2,
+    attribute: Annotated[str | None, typer.Option(help="An attribute to show for every concept.")] = None,
+    picture: Annotated[Path | None, typer.Option(help="Also draw it, as SVG, PNG or PDF.")] = None,
+    agent: AgentOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what a memory holds: its tree of concepts, and any sensing statistics."""
+    from icarus.actors.memory import saved, statistics
+    from icarus.actors.memory.hierarchies import OBJECTS, PARTS
+    from icarus.actors.memory.reading import Hierarchy
+    from icarus.concepts import outline, storage
+
+    content, trees = saved.read(memory), {}
+    if content.hierarchies or picture:
+        with _compiling():
+            forest = storage.open_concepts(memory, agent, content)
+        if attribute is not None and attribute not in (names := forest.vocabulary.names()):
+            raise UsageError(f"{memory}: knows no attribute {attribute!r}{did_you_mean(attribute, names)}")
+        trees = outline.outline(Hierarchy(forest, OBJECTS, PARTS), depth, attribute)
+    if picture:
+        from icarus.concepts.picture import draw
+
+        draw(trees, picture)
+    sensing = statistics.summary(content.sensing, agent)
+    if as_json:
+        described = {title: outline.as_json(top) for title, top in trees.items()}
+        print(json.dumps({"hierarchies": content.hierarchies, **described, "sensing": sensing}))
+        return
+    if content.hierarchies > 1 and agent is None:
+        print(f"the private concepts of {content.hierarchies:,} agents, pooled")
+    if content.hierarchies:
+        print(outline.as_text(trees))
+    for line in statistics.in_words(sensing):
+        print(outline.printable(line))
+
+
+@contextmanager
+def _placing_mistakes(file: Path, source: "Source") -> Iterator[None]:
+    from icarus.actors.memory.records import BadRecord
+
+    try:
+        yield
+    except BadRecord as error:
+        raise UsageError(f"{file}: {source.place(error.index)}: {error.cause}") from None
+    except UsageError as error:
+        raise UsageError(f"{file}: {error}") from None
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    import threading
+
+    notice = threading.Timer(3, print, ["working; the first use after installing also compiles"], {"file": sys.stderr})
+    notice.daemon = True
+    notice.start()
+    try:
+        yield
+    finally:
+        notice.cancel()

@@ -1,0 +1,79 @@
+"""A run's saved memories: the one that it starts from, and the one that it leaves."""
+
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from icarus.actors.memory import saved, statistics
+from icarus.actors.memory.packed import Packed
+from icarus.actors.memory.saved import Memory
+from icarus.actors.memory.statistics import Statistics
+from icarus.actors.sensing.experience import Experience
+from icarus.environments.binding import Binding
+from icarus.knowledge.agent import Agent
+from icarus.runtime.checkpoints import Checkpoints
+from icarus.runtime.errors import UsageError
+
+START, EXPORT = "start.memory", "memory"
+_WORLDS_AT_ONCE = 100_000
+
+
+def open_start(path: Path, agent: Agent, agents: int) -> Memory:
+    """The memory, as the agents will take it up. One that they could make no use of is a mistake."""
+    memory, sections = saved.read(path), agent.sections
+    recognises = sections.recognition is not None and memory.hierarchies > 0
+    senses = memory.sensing is not None and not set(memory.sensing.keys).isdisjoint(Experience(agent).keys)
+    if not (recognises or senses):
+        raise UsageError(
+            f"{path}: holds nothing that this agent uses: concepts need [recognition], and sensing statistics need "
+            "the policy 'learned' and states of the same names"
+        )
+    if recognises and sections.memory.scope == "private":
+        # In use, a hierarchy takes about three times its size on disk.
+        size = 3 * sum(group.nodes.nbytes + group.moments.nbytes + group.entries.nbytes for group in memory.objects)
+        if (needed := size * agents / memory.hierarchies) > psutil.virtual_memory().total:
+            raise UsageError(f"{path}: a copy for each agent needs {needed / 1e9:,.0f} GB; set memory.scope=shared")
+    return memory
+
+
+def export(run: Path, binding: Binding, worlds: int) -> None:
+    """Writes what the agents knew at the latest checkpoint, with whatever they started from and did not use."""
+    checkpoints = Checkpoints(run)
+    tick = checkpoints.latest()
+    if tick is None:
+        return
+    objects, sensing = _objects(checkpoints, tick, binding.agent, worlds), _sensing(checkpoints, tick, binding, worlds)
+    start = saved.read(run / START) if (run / START).exists() else Memory()
+    if (memory := Memory(objects or start.objects, sensing or start.sensing)).objects or memory.sensing:
+        saved.write(run / EXPORT, memory)
+
+
+def _objects(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> tuple[Packed, ...]:
+    if agent.sections.recognition is None:
+        return ()
+    dumps = (dump["objects"] for dump in checkpoints.dumps(tick, "memory", range(worlds)))
+    if agent.sections.memory.scope == "private":
+        return tuple(Packed(**dump["trees"]) for dump in dumps)
+    from icarus.actors.memory.sharing import SharedHolding
+
+    holding = SharedHolding(agent.sections.recognition, agent.sections.memory.cut, 0, 1)
+    holding.load(dumps)
+    return (holding.export(),)
+
+
+def _sensing(checkpoints: Checkpoints, tick: int, binding: Binding, worlds: int) -> Statistics | None:
+    experience, rows = Experience(binding.agent), []
+    if not experience.keys:
+        return None
+    for first in range(0, worlds, _WORLDS_AT_ONCE):
+        state = checkpoints.read(tick, "sensing", "state", range(first, min(first + _WORLDS_AT_ONCE, worlds)))
+        if not experience.is_in(state):
+            return None
+        rows.append(statistics.compact(experience.of(state)))
+    counts = np.concatenate(rows)
+    if binding.agent.sections.memory.scope == "shared":
+        dumps = checkpoints.dumps(tick, "memory", range(worlds))
+        total = next(dump["sensing"] for dump in dumps if dump["sensing"] is not None)
+        counts = statistics.compact(statistics.pooled(total, counts.sum(axis=0, dtype=np.int64), len(counts)))[None]
+    return Statistics(experience.keys, counts)

@@ -18,6 +18,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 wide = cast(Callable[[int], int], np.int64)
 """Numba compiles a function again for each kind of integer that it is given, and for each constant."""
+unsigned = cast(Callable[[int], int], np.uint64)
+"""An index of this kind needs no test for being negative."""
 BLOCK = 1024
 """How many rows a kernel takes through all its loops at a time, so that they stay in the cache."""
 _IMPORT = re.compile(r"^from (icarus\S*) import (.*)", re.MULTILINE)
@@ -55,6 +57,13 @@ def load(function: Callable[..., Any], *arguments: object) -> None:
     """Readies a kernel for arguments of these types, so that no tick has to."""
     if hasattr(function, "compile"):  # it has not when NUMBA_DISABLE_JIT is set
         function.compile(tuple(numba.typeof(argument) for argument in arguments))
+
+
+def unchecked(function: Function, *arguments: object) -> Function:
+    """The kernel for exactly these types and layouts. Finding them out at each call can cost more than the work."""
+    if not hasattr(function, "compile"):
+        return function
+    return cast(Function, function.compile(tuple(numba.typeof(argument) for argument in arguments)))
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """Acuity: the smallest difference that matters, which is a share of each attribute's deviation over the whole tree."""
 
-
 from icarus.actors.memory.counts import sum_of_squares
 from icarus.actors.memory.descriptions import Moments, columns, moments_of, pooled
 from icarus.actors.memory.labyrinth import next_member, reweigh

@@ -12,8 +12,8 @@ from icarus.actors.memory.counts import count_of, slots
 from icarus.actors.memory.descriptions import moments_of, number_mass
 from icarus.actors.memory.instances import Instances
 from icarus.actors.memory.likelihood import has_met
-from icarus.actors.memory.pool import COUNT, MAX_CHILDREN, NONE, OWN, SQUARED_ERROR, Pool
-from icarus.runtime.kernels import called, inlined, kernel, wide
+from icarus.actors.memory.pool import COUNT, MAX_CHILDREN, NONE, OWN, SQUARED_ERROR, Pool, fetch_children
+from icarus.runtime.kernels import called, inlined, kernel, unsigned, wide
 from icarus.runtime.module import Array
 
 SUPPORT = 20
@@ -121,6 +121,7 @@ def _number_gain(pool: Pool, tree: int, child: int, column: int, value: float, m
 def _survey(pool: Pool, tree: int, node: int, attributes: Attributes, survey: Survey) -> int:
     """Returns how many attributes, from the start of `survey.order`, bear on the choice of a child."""
     width, children = pool.nodes[node]["width"], pool.nodes[node]["children"]
+    fetch_children(pool, node)
     _survey_counts(pool, node, attributes, survey)
     useful = 0
     for attribute in attributes.askable:
@@ -158,7 +159,7 @@ def _survey_counts(pool: Pool, node: int, attributes: Attributes, survey: Survey
         feature, total = pool.entries[slot]["feature"], wide(pool.entries[slot]["count"])
         if not total or feature < 0:
             continue
-        attribute = np.uint64(attributes.of_feature[feature])
+        attribute = unsigned(attributes.of_feature[feature])
         survey.observed[attribute] += total
         survey.masses[attribute, _PARENT] += total * total
         for place in range(np.uint64(width)):

@@ -3,11 +3,11 @@
 import numpy as np
 
 from icarus.actors.memory.acuity import refresh_acuity
-from icarus.actors.memory.counts import overlap
+from icarus.actors.memory.counts import overlap, overlap_with_instance, spread_instance
 from icarus.actors.memory.instances import Instances, bulk_of, take_in_hand
 from icarus.actors.memory.labyrinth import incorporate, mass_together
 from icarus.actors.memory.operators import create, extend, merge, split
-from icarus.actors.memory.pool import INSTANCE, MAX_CHILDREN, NONE, Pool, has_room
+from icarus.actors.memory.pool import INSTANCE, MAX_CHILDREN, NONE, Pool, fetch_children, has_room
 from icarus.runtime.kernels import called, inlined, kernel, wide
 
 TIE = 1e-9
@@ -36,7 +36,9 @@ def learn(pool: Pool, instances: Instances, start: int) -> int:
                 continue
             refresh_acuity(pool, tree)
             state["row"], state["resume_at"] = row, pool.trees[tree]["root"]
+        spread_instance(pool, True)
         leaf = _sort(pool, tree)
+        spread_instance(pool, False)
         if leaf == NONE:
             return row
         instances.rows[row]["leaf"], state["resume_at"] = leaf, NONE
@@ -73,6 +75,7 @@ def _sort(pool: Pool, tree: int) -> int:
             return NONE
         if not record["width"]:
             return _settle(pool, tree, node)
+        fetch_children(pool, node)
         best, second = _best_hosts(pool, tree, node)
         children = _worth_of_children(pool, node)
         outcome = _rebalance(pool, tree, node)
@@ -102,7 +105,7 @@ def _best_hosts(pool: Pool, tree: int, node: int) -> tuple[int, int]:
     best = second = NONE
     for place in range(record["width"]):
         child = wide(record["children"][place])
-        shared = overlap(pool, child, INSTANCE)
+        shared = overlap_with_instance(pool, child)
         together = mass_together(pool, tree, child, wide(INSTANCE), shared)
         state["shared"][place] = shared
         state["gains"][place] = together / (pool.nodes[child]["count"] + 1) - _worth(pool, child)
@@ -200,7 +203,7 @@ def _merge(pool: Pool, tree: int, node: int, first: int, second: int) -> int:
 def _settle(pool: Pool, tree: int, leaf: int) -> int:
     """The cutoff: a leaf absorbs an instance that differs from it far less than instances in the tree usually do."""
     alone, root = pool.nodes[INSTANCE]["mass"], pool.trees[tree]["root"]
-    together = mass_together(pool, tree, leaf, wide(INSTANCE), overlap(pool, leaf, INSTANCE))
+    together = mass_together(pool, tree, leaf, wide(INSTANCE), overlap_with_instance(pool, leaf))
     loss = _worth(pool, leaf) + alone - together / (pool.nodes[leaf]["count"] + 1)
     usual_loss = 2 * (alone - _worth(pool, root) / pool.nodes[root]["count"])
     if loss > pool.state[0]["cutoff"] * max(usual_loss, 0.0) + TIE * (1 + _worth(pool, leaf)):

@@ -6,7 +6,7 @@ of a concept in the hierarchy of parts. An entry with the count 0 is empty.
 
 import numpy as np
 
-from icarus.actors.memory.pool import NONE, Pool
+from icarus.actors.memory.pool import INSTANCE, NONE, WEIGHT_STEPS, Pool
 from icarus.runtime.kernels import called, inlined
 
 _LABEL_WEIGHTS = (1 / 32, 1 / 2)
@@ -66,6 +66,24 @@ def overlap(pool: Pool, node: int, other: int) -> float:
                 found = pool.entries[_slot(pool, table, capacity, feature)]["count"]
                 total += weight_of(pool, feature) * (found * count)
     return total
+
+
+@inlined
+def spread_instance(pool: Pool, held: bool) -> None:
+    for slot in slots(pool, INSTANCE):
+        feature = np.uint64(pool.entries[slot]["feature"])
+        pool.in_hand[feature] = pool.feature_weights[feature] * WEIGHT_STEPS * held
+
+
+@inlined
+def overlap_with_instance(pool: Pool, concept: int) -> float:
+    """Going through all of a small table takes no branch, and so is quicker than a few look-ups in it."""
+    if pool.nodes[concept]["extent"] > 8 * pool.nodes[INSTANCE]["extent"]:
+        return overlap(pool, concept, INSTANCE)
+    total = 0
+    for slot in slots(pool, concept):
+        total += np.int64(pool.in_hand[np.uint64(pool.entries[slot]["feature"])]) * pool.entries[slot]["count"]
+    return total / WEIGHT_STEPS
 
 
 @inlined

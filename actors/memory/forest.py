@@ -1,6 +1,7 @@
 """A pool of hierarchies together with its vocabulary: what Python code calls the kernels through."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from icarus.actors.memory import classit
 from icarus.actors.memory.acuity import reweigh_all
 from icarus.actors.memory.attention import Attributes, Gaze, attend, new_gaze, new_survey
 from icarus.actors.memory.instances import MAX_LABELS, ROW, Instances
-from icarus.actors.memory.pool import MAX_INSTANCES, NONE, STAGED, TREE, new_pool, with_room
+from icarus.actors.memory.pool import MAX_INSTANCES, NONE, STAGED, TREE, Pool, new_pool, with_room
 from icarus.actors.memory.recall import tally
 from icarus.actors.memory.retrieval import BUDGET, USUAL_ABSENCE, Retrieved, retrieve, room_for
 from icarus.actors.memory.vocabulary import Vocabulary, checked_weights
@@ -21,6 +22,11 @@ _ROWS_AT_ONCE = 50_000
 """Between them, Python can take a Ctrl-C."""
 
 NO_INSTANCES = Instances(np.zeros(0, ROW), np.zeros(0, np.int32), np.zeros((0, 0)))
+
+
+@functools.cache
+def _learner() -> Callable[[Pool, Instances, int], int]:
+    return kernels.unchecked(classit.learn, new_pool(ACUITY, CUTOFF), NO_INSTANCES, 0)
 
 
 class Forest:
@@ -61,7 +67,7 @@ class Forest:
     def learn_rows(self, instances: Instances, row: int) -> None:
         """From this row on. The pool must have followed the vocabulary."""
         try:
-            row = classit.learn(self.pool, instances, row)
+            row = _learner()(self.pool, instances, row)
             while row < len(instances.rows):
                 self.pool = with_room(self.pool, entries=int(self.pool.state["wanted"][0]))
                 row = classit.learn(self.pool, instances, row)
@@ -132,10 +138,11 @@ class Forest:
             return
         if features > len(self._attribute_of):
             self._attribute_of = np.resize(self._attribute_of, 2 * features)
-            self.pool = self.pool._replace(feature_weights=np.resize(self.pool.feature_weights, 2 * features))
+            longer = np.resize(self.pool.feature_weights, 2 * features)
+            self.pool = self.pool._replace(feature_weights=longer, in_hand=np.zeros(len(longer), np.uint32))
         added = self._attribute_of[known:features] = vocabulary.attribute_of[known:]
         weights = {index: vocabulary.weight(vocabulary.attributes[index]) for index in set(added)}
-        self.pool.feature_weights[known:features] = [weights[index] for index in added]
+        self.pool.feature_weights[known:features] = list(map(weights.__getitem__, added))
         self._weighed = features
 
     def arrange_columns(self, names: list[str]) -> None:
@@ -154,7 +161,7 @@ class Forest:
     def load_kernels(self, *, learning: bool = False, recall: bool = False, attention: bool = False) -> None:
         pool, numbers = self.pool, np.zeros(0, np.int64)
         if learning:
-            kernels.load(classit.learn, pool, NO_INSTANCES, 0)
+            _learner()
         if recall:
             found = room_for(0, 0, 1)
             kernels.load(retrieve, pool, NO_INSTANCES, USUAL_ABSENCE, found)

@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icarus.runtime.kernels import inlined
+from icarus.runtime.kernels import inlined, wide
 from icarus.runtime.module import Array
+from icarus.runtime.prefetch import prefetch
 
 NONE = -1
 MAX_CHILDREN = 8
 MAX_PARTS = 100
 MAX_INSTANCES = 2_000_000_000
 """In one tree, since counts have 32 bits."""
+WEIGHT_STEPS = 1024
+"""Weights are multiples of its inverse, so weighted sums of counts are exact whatever the order of their terms."""
 INSTANCE = 0
 STAGED = 1 + MAX_PARTS
 COUNT, MEAN, SQUARED_ERROR = 0, 1, 2
@@ -71,6 +74,8 @@ class Pool(NamedTuple):
     sharpness: Array
     """1 / acuity² in each tree, for concepts and for roles. It is 0 while an attribute has not varied."""
     feature_weights: Array
+    in_hand: Array
+    """While an instance is being learned, the weights of its features in steps, and 0 for all others."""
     number_weights: Array
     work: Array
     """Scratch space for mapping parts to roles."""
@@ -89,6 +94,7 @@ def new_pool(acuity: float, cutoff: float) -> Pool:
         np.zeros(0, TREE),
         np.zeros((0, 2, 0)),
         np.zeros(0),
+        np.zeros(0, np.uint32),
         np.zeros(0),
         np.zeros((STAGED + 8, STAGED)),
     )
@@ -137,6 +143,20 @@ def new_node(pool: Pool) -> int:
         for column in range(pool.moments.shape[2]):
             pool.moments[node, moment, column] = 0.0
     return node
+
+
+@inlined
+def fetch_children(pool: Pool, node: int) -> None:
+    """In a large pool they are not in the cache, and waiting for them one by one would be most of the work."""
+    children, width, columns = pool.nodes[node]["children"], pool.nodes[node]["width"], pool.moments.shape[2]
+    for place in range(width):
+        prefetch(pool.nodes, (wide(children[place]),))
+        for moment in range(3 * (columns > 0)):
+            prefetch(pool.moments, (wide(children[place]), moment, 0))
+    for place in range(width):
+        child = pool.nodes[children[place]]
+        for offset in range(0, min(child["extent"], 64), 8):
+            prefetch(pool.entries, (child["table"] + offset,))
 
 
 @inlined

@@ -8,7 +8,7 @@ from icarus.actors.memory.hungarian import row_of
 from icarus.actors.memory.instances import Instances, take_in_hand
 from icarus.actors.memory.labyrinth import nth_role
 from icarus.actors.memory.likelihood import covers, log_likelihood
-from icarus.actors.memory.pool import MAX_CHILDREN, NONE, Pool
+from icarus.actors.memory.pool import MAX_CHILDREN, NONE, Pool, fetch_children
 from icarus.runtime.kernels import inlined, kernel, wide
 from icarus.runtime.module import Array
 
@@ -17,6 +17,8 @@ BUDGET = 50
 PART_BUDGET = 8
 USUAL_ABSENCE = 4.0
 
+_OUT_OF_REACH = 25.0
+"""The search ends early when all that is left is this far below the best leaf, in log-likelihood."""
 _PRIORITY, _SCORE, _NODE = range(3)
 
 
@@ -84,7 +86,10 @@ def _best_first(pool: Pool, tree: int, absence: float, found: Retrieved, slot: i
         for other in range(1, waiting):
             if frontier[_PRIORITY, other] > highest:
                 first, highest = other, frontier[_PRIORITY, other]
+        if highest < best_score - _OUT_OF_REACH and taken > 1:
+            break
         node, taken, waiting = int(frontier[_NODE, first]), taken + 1, waiting - 1
+        fetch_children(pool, node)
         if slot >= 0:
             last = min(taken, budget) - 1
             found.nodes[slot, last], found.scores[slot, last] = node, frontier[_SCORE, first]

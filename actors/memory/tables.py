@@ -7,7 +7,7 @@ import numpy as np
 
 from icarus.actors.memory.instances import ROW, Instances
 from icarus.actors.memory.pool import MAX_PARTS, NONE
-from icarus.actors.memory.records import LARGEST, MAX_DEPTH, BadRecord, is_missing, plain, too_large
+from icarus.actors.memory.records import LARGEST, MAX_DEPTH, MISSING, BadRecord, is_missing, plain, too_large
 from icarus.actors.memory.vocabulary import UNKNOWN, Vocabulary
 from icarus.runtime.module import Array
 
@@ -18,20 +18,26 @@ class Table(NamedTuple):
     whole: Array
     """The earlier row that this one is a part of, or NONE."""
     nominal: dict[str, tuple[Array, list[Any]]]
-    """For each attribute, codes and the values that they stand for. The code NONE is missing."""
+    """For each attribute, codes and the different values that they stand for. The code NONE is missing."""
     numeric: dict[str, Array]
 
 
 def chosen_rows(table: Table, chosen: Array) -> Table:
     """`chosen` flags whole objects with all their parts."""
-    if chosen.all():
-        return table
     whole, rows = table.whole[chosen], np.flatnonzero(chosen)
     return Table(
         np.where(whole == NONE, NONE, np.searchsorted(rows, whole)),
-        {name: (codes[rows], values) for name, (codes, values) in table.nominal.items()},
+        {name: _without_unused(codes[rows], values) for name, (codes, values) in table.nominal.items()},
         {name: numbers[rows] for name, numbers in table.numeric.items()},
     )
+
+
+def _without_unused(codes: Array, values: list[Any]) -> tuple[Array, list[Any]]:
+    """Or the vocabulary would grow with the identifier of every object that is seen and not learned."""
+    used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:])
+    recoded = np.full(len(values) + 1, NONE, np.int32)
+    recoded[used] = np.arange(len(used))
+    return recoded[codes], [values[code] for code in used.tolist()]
 
 
 def objects_of(whole: Array) -> tuple[Array, Array]:
@@ -48,7 +54,7 @@ def encode_table(vocabulary: Vocabulary, table: Table, hidden: Container[str], *
     """`hidden` names attributes of the objects, not of their parts, that are left out."""
     count, is_object = len(table.whole), table.whole == NONE
     nominal = {name: _features(vocabulary, name, *column, learning) for name, column in table.nominal.items()}
-    numeric = {name: _checked(vocabulary, name, column, learning) for name, column in table.numeric.items()}
+    numeric = dict(zip(table.numeric, _checked(vocabulary, table.numeric, count, learning), strict=True))
     features = [np.where(is_object, NONE, column) if name in hidden else column for name, column in nominal.items()]
     numbers = np.full((count, len(vocabulary.columns)), np.nan)
     for name, column in numeric.items():
@@ -67,23 +73,32 @@ def encode_table(vocabulary: Vocabulary, table: Table, hidden: Container[str], *
 
 
 def _features(vocabulary: Vocabulary, name: str, codes: Array, values: list[Any], learning: bool) -> Array:
-    known, features = vocabulary.features.get(name, {}), np.full(len(values) + 1, NONE, np.int32)
-    # A value that no row has must not enter the vocabulary.
-    used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:]).tolist()
-    features[used] = [
+    known = vocabulary.features.get(name, {})
+    if learning and not known and (texts := [value for value in values if type(value) is str and value not in MISSING]):
+        vocabulary.add_texts(name, texts)
+        if len(texts) == len(values):
+            return np.where(codes == NONE, NONE, codes + (len(vocabulary.value_of) - len(texts)))
+        known = vocabulary.features[name]
+    features = [
         known.get(value) or (NONE if is_missing(value) else vocabulary.feature(name, plain(value), learning=learning))
-        for value in map(values.__getitem__, used)
+        for value in values
     ]
-    return features[codes]
+    return np.array([*features, NONE], np.int32).take(codes)
 
 
-def _checked(vocabulary: Vocabulary, name: str, numbers: Array, learning: bool) -> Array:
+def _checked(vocabulary: Vocabulary, columns: dict[str, Array], count: int, learning: bool) -> Array:
+    """A row for each of the columns."""
+    numbers = np.array(list(columns.values()), float).reshape(len(columns), count)
     if (outside := np.abs(numbers) >= LARGEST).any():
-        raise BadRecord(int(outside.argmax()), f"{name}: {too_large(numbers[outside][0])}")
-    if learning and (name in vocabulary.columns or not np.isnan(numbers).all()):
-        vocabulary.column(name)
-        if name not in vocabulary.fractional and (np.floor(numbers) < numbers).any():
-            vocabulary.fractional.add(name)
+        row, column = np.argwhere(outside.T)[0]
+        raise BadRecord(int(row), f"{list(columns)[column]}: {too_large(numbers[column, row])}")
+    if learning:
+        kinds = (numbers == numbers).any(axis=1).tolist(), (np.floor(numbers) < numbers).any(axis=1).tolist()
+        for name, observed, fractional in zip(columns, *kinds, strict=True):
+            if observed:
+                vocabulary.column(name)
+            if fractional:
+                vocabulary.fractional.add(name)
     return numbers
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from icarus.actors.memory.pool import WEIGHT_STEPS
 from icarus.knowledge.concept_options import MAX_WEIGHT
 from icarus.runtime.errors import UsageError
 from icarus.runtime.module import Array
 
 MAX_NUMERIC = 4_096
-_WEIGHT_STEPS = 1024
 
 Value = str | bool | int | float
 UNKNOWN = 0
@@ -50,6 +50,13 @@ class Vocabulary:
             self.value_of.append(value)
         return values.get(value, values[None])
 
+    def add_texts(self, name: str, texts: list[str]) -> None:
+        """Many new and different values at once, as in a column of identifiers."""
+        values, first = self.nominal(name), len(self.value_of)
+        values.update(zip(texts, range(first, first + len(texts)), strict=True))
+        self.attribute_of += [self.attribute_of[values[None]]] * len(texts)
+        self.value_of += texts
+
     def column(self, name: str) -> int:
         if name not in self.columns:
             if len(self.columns) == MAX_NUMERIC:
@@ -72,8 +79,7 @@ class Vocabulary:
 
 
 def checked_weights(weights: Mapping[str, float]) -> dict[str, float]:
-    """Rounded so that weighted sums of counts are exact, and so do not depend on the order of their terms."""
     for name, weight in weights.items():
         if not (isinstance(weight, int | float | np.number) and 0 <= weight <= MAX_WEIGHT):
             raise UsageError(f"the weight of {name!r} must be from 0 to {MAX_WEIGHT:,.0f}, not {weight!r}")
-    return {str(name): math.ceil(weight * _WEIGHT_STEPS) / _WEIGHT_STEPS for name, weight in weights.items()}
+    return {str(name): math.ceil(weight * WEIGHT_STEPS) / WEIGHT_STEPS for name, weight in weights.items()}

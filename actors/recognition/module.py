@@ -125,8 +125,8 @@ class Recognition(Module):
                 things.numeric.setdefault(name, np.full(size, np.nan))[rows] = numbers
             else:
                 codes, values = things.nominal.get(name, (np.full(size, NONE, np.int32), []))
-                codes[rows] = len(values)
-                things.nominal[name] = codes, [*values, outcome.value]
+                values = values if outcome.value in values else [*values, outcome.value]
+                codes[rows], things.nominal[name] = values.index(outcome.value), (codes, values)
 
     def _surprises(self, things: Things, tops: Array) -> Array:
         truth = np.full(self._believed.shape, np.nan)

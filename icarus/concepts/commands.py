@@ -46,18 +46,19 @@ def learn(
         source = files.read(file, forest.vocabulary, learner.nominal, ignore or ())
         with _compiling():
             forest.load_kernels(learning=True)
-        before, began = learner.count, time.perf_counter()
         with _placing_mistakes(file, source):
-            learner.learn(source.batch)
-        seconds, total = time.perf_counter() - began, learner.count
-        if total == before:
+            instances, count = learner.encode(source.batch, (), learning=True)
+        if not count:
             raise UsageError(f"{file}: has no instances")
         for name in {*(nominal or ()), *(ignore or ())} - (names := source.names | set(forest.vocabulary.names())):
             raise UsageError(f"{file}: has no attribute {name!r}{did_you_mean(name, names)}")
+        began = time.perf_counter()
+        forest.learn(instances)
+        seconds, total = time.perf_counter() - began, learner.count
     if as_json:
-        print(json.dumps({"instances": total - before, "seconds": seconds, "total": total}))
+        print(json.dumps({"instances": count, "seconds": seconds, "total": total}))
     else:
-        print(f"learned {total - before:,} instances in {seconds:.3g} s; {memory} holds {total:,}")
+        print(f"learned {count:,} instances in {seconds:.3g} s; {memory} holds {total:,}")
 
 
 @app.command()

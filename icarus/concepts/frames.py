@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from icarus.actors.memory.pool import NONE
 from icarus.actors.memory.records import Record
@@ -14,6 +15,7 @@ from icarus.runtime.module import Array
 
 Columns = dict[str, Any]
 """Arrays of numpy or of Arrow, by name."""
+_NULL_IS_A_VALUE = pc.DictionaryEncodeOptions("encode")
 
 
 def unpack(data: Any) -> tuple[int, Columns] | list[Record]:
@@ -90,16 +92,19 @@ def _is_number(kind: Any) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
+def _is_text(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
 def _coded(values: Any) -> tuple[Array, list[Any]]:
     if pa.types.is_temporal(values.type):
         values = values.cast(pa.string())
     if isinstance(values, pa.ChunkedArray):
         values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-    coded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
-    codes = coded.indices.to_numpy(zero_copy_only=False)
-    if coded.null_count:  # they have become NaN
-        codes = np.fmax(codes, NONE)
-    names = [
-        name if isinstance(name, str | int | float) else name and str(name) for name in coded.dictionary.to_pylist()
-    ]
-    return codes.astype(np.int32, copy=False), names
+    if pa.types.is_dictionary(values.type):  # it may list values that no row has
+        values = values.dictionary_decode()
+    coded = pc.dictionary_encode(values, options=_NULL_IS_A_VALUE)
+    names = coded.dictionary.to_pylist()
+    if not _is_text(values.type):
+        names = [name if name is None or isinstance(name, int | float) else str(name) for name in names]
+    return coded.indices.to_numpy(), names

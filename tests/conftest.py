@@ -45,10 +45,11 @@ def layout(request):
 
 @pytest.fixture
 def write_agent(tmp_path):
-    """Writes an agent file, or a copy of a built-in one, into a folder that also has `trials.py`."""
+    """Writes an agent file, or a copy of a built-in one, into a folder that also has the tests' own worlds."""
     folder, numbers = tmp_path / "project", itertools.count()
     folder.mkdir()
-    shutil.copy(Path(__file__).parent / "support" / "trials.py", folder)
+    for name in ("trials.py", "object_worlds.py"):
+        shutil.copy(Path(__file__).parent / "support" / name, folder)
 
     def write(text, **replacements):
         text = BUILT_IN[text].read_text() if text in BUILT_IN else textwrap.dedent(text)

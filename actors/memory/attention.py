@@ -1,6 +1,7 @@
 """Attention: at each level, inspect attributes in order of salience until the rest are unlikely to change the choice.
 
-The stopping rule is the paper's: the leader must stay ahead even if all that is unread matched a rival perfectly.
+The paper stops when the leader would stay ahead even if all that is unread matched a rival perfectly. That takes over
+half of any equally salient attributes, so we also stop when what was read makes every rival very unlikely.
 Here attributes are numbered together: the nominal ones first, and then the numeric columns.
 """
 
@@ -11,7 +12,7 @@ import numpy as np
 from icarus.actors.memory.counts import count_of, slots
 from icarus.actors.memory.descriptions import moments_of, number_mass
 from icarus.actors.memory.instances import Instances
-from icarus.actors.memory.likelihood import has_met
+from icarus.actors.memory.likelihood import VARIANCE_FLOOR, has_met
 from icarus.actors.memory.pool import COUNT, MAX_CHILDREN, NONE, OWN, SQUARED_ERROR, Pool, fetch_children
 from icarus.runtime.kernels import called, inlined, kernel, unsigned, wide
 from icarus.runtime.module import Array
@@ -22,6 +23,12 @@ _AGREED_VARIANCE = 0.01
 """In acuities squared."""
 _RARE = 0.02
 """A value that a smaller share of a concept's instances have casts doubt on the way there."""
+_BEYOND_DOUBT = 0.999
+"""The leader's chance at which reading stops, as in Wald's sequential test."""
+_SURE = 0.8
+"""Concepts that differ only in what is asked each agree within, so to settle, the way there must be this likely."""
+_UNMET = 0.25
+"""How many instances a child is credited with for a value that it has not met."""
 _PARENT = MAX_CHILDREN
 _NOTHING = (0.0, 0.0, 0.0)
 
@@ -43,6 +50,8 @@ class Gaze(NamedTuple):
     moving: Array
     settled: Array
     """All instances of the concept agree on what is asked, and every value that was read is usual for it."""
+    chance: Array
+    """That all choices on the way there were right, judging by what was read."""
     read: Array
     inspected: Array
     """Attributes inspected, summed over the levels: the paper's retrieval cost."""
@@ -62,11 +71,14 @@ class Survey(NamedTuple):
     salience: Array
     order: Array
     scores: Array
+    chances: Array
+    """Of each child, given what has been read at this level."""
 
 
 def new_gaze(rows: int, attributes: int) -> Gaze:
     flags, counts = np.zeros((2, rows), bool), np.zeros((2, rows), np.int64)
-    return Gaze(np.full(rows, NONE), flags[0], flags[1], np.zeros((rows, attributes), bool), counts[0], counts[1])
+    read = np.zeros((rows, attributes), bool)
+    return Gaze(np.full(rows, NONE), flags[0], flags[1], np.ones(rows), read, counts[0], counts[1])
 
 
 def new_survey(attributes: int) -> Survey:
@@ -77,6 +89,7 @@ def new_survey(attributes: int) -> Survey:
         np.zeros((attributes, MAX_CHILDREN, MAX_CHILDREN)),
         np.zeros(attributes),
         np.zeros(attributes, np.int64),
+        np.zeros(MAX_CHILDREN),
         np.zeros(MAX_CHILDREN),
     )
 
@@ -90,11 +103,12 @@ def attend(pool: Pool, instances: Instances, rows: Array, attributes: Attributes
         if node != surveyed:
             surveyed, useful = node, _survey(pool, tree, node, attributes, survey)
             agreed = _agrees(pool, tree, node, attributes, survey)
-        gaze.settled[row] = agreed and _is_typical(pool, instances, row, attributes, gaze)
+        gaze.settled[row] = agreed and gaze.chance[row] > _SURE and _is_typical(pool, instances, row, attributes, gaze)
         gaze.moving[row] = pool.nodes[node]["width"] > 0 and not gaze.settled[row]
         if gaze.moving[row]:
             place = _choose(pool, instances, row, attributes, survey, useful, gaze)
             gaze.at[row] = pool.nodes[node]["children"][place]
+            gaze.chance[row] *= _share(survey.chances, wide(pool.nodes[node]["width"]), place)
             gaze.levels[row] += 1
 
 
@@ -247,6 +261,7 @@ def _choose(
     width, scores, leader = pool.nodes[gaze.at[row]]["width"], survey.scores, 0
     for place in range(width):
         scores[place] = 0.0
+        survey.chances[place] = pool.nodes[pool.nodes[gaze.at[row]]["children"][place]]["count"]
     for rank in range(useful):
         attribute, open_to_doubt = survey.order[rank], False
         for rival in range(width):
@@ -257,7 +272,29 @@ def _choose(
         gaze.inspected[row] += there
         for place in range(width):
             leader = place if scores[place] > scores[leader] else leader
+        if _share(survey.chances, wide(width), leader) > _BEYOND_DOUBT:
+            break
     return leader
+
+
+@inlined
+def _share(chances: Array, width: int, leader: int) -> float:
+    """Also scales the chances to add up to 1, so that they never underflow together."""
+    total = 0.0
+    for place in range(width):
+        total += chances[place]
+    for place in range(width):
+        chances[place] /= total
+    return float(chances[leader])
+
+
+@inlined
+def _density(pool: Pool, tree: int, child: int, column: int, value: float) -> float:
+    """Per acuity, and never quite 0: a child may have missed the value by chance."""
+    (count, mean, error), sharpness = moments_of(pool, child, column), pool.sharpness[tree, OWN, column]
+    variance = VARIANCE_FLOOR + error * sharpness / max(count, 1.0)
+    normal = np.exp(-((value - mean) ** 2) * sharpness / variance / 2) / np.sqrt(2 * np.pi * variance)
+    return float((count * normal + _UNMET) / (pool.nodes[child]["count"] + 1))
 
 
 @inlined
@@ -272,13 +309,17 @@ def _inspect(
         value = instances.numbers[row, column]
         for place in range(width if value == value else 0):
             scores[place] += weight * _number_gain(pool, source["tree"], children[place], column, value, masses[place])
+            survey.chances[place] *= _density(pool, source["tree"], children[place], column, value) ** min(weight, 1.0)
         return bool(value == value)
     dilutes = True  # once, however many values the attribute has
     for index in range(source["start"], source["stop"]):
         feature = instances.features[index]
         if attributes.of_feature[feature] == attribute:
             for place in range(width):
-                mass, added = masses[place] * dilutes, 2 * count_of(pool, children[place], feature) + 1
-                scores[place] += weight * _gain(pool, children[place], mass, mass + added)
+                mass, count = masses[place] * dilutes, count_of(pool, children[place], feature)
+                scores[place] += weight * _gain(pool, children[place], mass, mass + 2 * count + 1)
+                survey.chances[place] *= ((count + _UNMET) / (pool.nodes[children[place]]["count"] + 1)) ** min(
+                    weight, 1.0
+                )
             dilutes = False
     return not dilutes

@@ -12,7 +12,7 @@ from icarus.actors.memory.instances import MAX_LABELS, ROW, Instances
 from icarus.actors.memory.pool import MAX_INSTANCES, NONE, STAGED, TREE, Pool, new_pool, with_room
 from icarus.actors.memory.recall import tally
 from icarus.actors.memory.retrieval import BUDGET, USUAL_ABSENCE, Retrieved, retrieve, room_for
-from icarus.actors.memory.vocabulary import Vocabulary, checked_weights
+from icarus.actors.memory.vocabulary import UNKNOWN, Vocabulary, checked_weights
 from icarus.knowledge.concept_options import ACUITY, CUTOFF, RANGES
 from icarus.runtime import kernels
 from icarus.runtime.errors import UsageError
@@ -144,6 +144,10 @@ class Forest:
         weights = {index: vocabulary.weight(vocabulary.attributes[index]) for index in set(added)}
         self.pool.feature_weights[known:features] = list(map(weights.__getitem__, added))
         self._weighed = features
+
+    def forget_unlearned(self) -> None:
+        """Drops the attributes and values that came with instances which were then refused."""
+        self.vocabulary.truncate(max(self._weighed, UNKNOWN + 1), self.pool.moments.shape[2])
 
     def arrange_columns(self, names: list[str]) -> None:
         """Puts the numeric attributes in this order, which is that of the kernels' sums."""

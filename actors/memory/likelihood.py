@@ -15,7 +15,7 @@ _NEVER_SEEN = 0.001
 """The chance of a value that a concept has not met. Being the same for all, it makes identifiers harmless."""
 _SURPRISE = (-math.log(_NEVER_SEEN), 4.0)
 """The most that one number counts against a concept, and against a role: parts are often out of place."""
-_VARIANCE_FLOOR = 0.25
+VARIANCE_FLOOR = 0.25
 """In acuities squared."""
 _SMALL = 1e-100
 
@@ -63,8 +63,8 @@ def _own_likelihood(pool: Pool, tree: int, node: int, instance: int, kind: int) 
         count, mean, error = moments_of(pool, node, column)
         if count:
             sharpness = pool.sharpness[tree, kind, column]
-            precision = count / (_VARIANCE_FLOOR * count + error * sharpness)
-            square *= _VARIANCE_FLOOR * precision * (count * scale) ** 2
+            precision = count / (VARIANCE_FLOOR * count + error * sharpness)
+            square *= VARIANCE_FLOOR * precision * (count * scale) ** 2
             total -= weight * min((value - mean) ** 2 * sharpness * precision / 2, _SURPRISE[kind])
         else:
             total -= weight * _SURPRISE[OWN]

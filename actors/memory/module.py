@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from icarus.actors.memory import saved, statistics
+from icarus.actors.memory import packing, saved, statistics
 from icarus.actors.memory.holdings import Holding, PrivateHolding
 from icarus.actors.memory.sharing import SharedHolding, shard_of
 from icarus.actors.memory.statistics import Key
@@ -33,6 +33,7 @@ class Shard(Store):
                 else PrivateHolding(recognition, cohort.agents)
             )
             self._holding.forest.load_kernels(learning=True, recall=True, attention=recognition.attention)
+            packing.load_kernels(self._holding.forest)
             self._holding.start_from(memory)
 
     def answer(self, questions: list[Things]) -> list[Answers]:

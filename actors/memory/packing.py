@@ -84,6 +84,12 @@ def graft(forest: Forest, packed: Packed, sources: Array, trees: Array) -> None:
     _graft(pool, stock, np.column_stack([sources, trees]).astype(np.int64), placed)
 
 
+def load_kernels(forest: Forest) -> None:
+    """By using them on nothing."""
+    nothing = np.zeros(0, np.int64)
+    graft(forest, pack(forest, nothing), nothing, nothing)
+
+
 class _Stock(NamedTuple):
     nodes: Array
     moments: Array

@@ -28,7 +28,9 @@ def mix(pool: Pool, nodes: Array, scores: Array) -> Mixture:
     there = nodes != NONE
     scale = np.where(there[:, 0], scores.max(axis=1), 0.0) / _TEMPERATURE
     weights = np.exp(np.maximum(scores / _TEMPERATURE - scale[:, None], _FLOOR))
-    return Mixture(nodes, there * weights / np.maximum(pool.nodes["count"][nodes], 1), scale)
+    # A leaf has a voice for each instance that it absorbed. Any other concept has one, besides those of its leaves.
+    shared_by = np.where(there & (pool.nodes["width"][nodes] > 0), pool.nodes["count"][nodes], 1)
+    return Mixture(nodes, there * weights / shared_by, scale)
 
 
 def value_weights(pool: Pool, mixture: Mixture, features: Array) -> Array:

@@ -120,7 +120,9 @@ class RecordEncoder:
             for key, member in value.items():
                 self._add(f"{name}.{key}", member, features, row, hidden, depth + 1)
         elif not isinstance(value, list | tuple | set | frozenset):
-            raise UsageError(f"{name}: a {type(value).__name__} cannot be learned; give a number or text")
+            raise UsageError(
+                f"{name}: a value of the type {type(value).__name__} cannot be learned; give a number or text"
+            )
         elif isinstance(value, set | frozenset) or any(isinstance(member, str) for member in value):
             for member in sorted({str(member) for member in value if not is_missing(member)}):
                 features.append(self._vocabulary.feature(name, member, learning=self._learning))

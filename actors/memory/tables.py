@@ -80,7 +80,7 @@ def _features(vocabulary: Vocabulary, name: str, codes: Array, values: list[Any]
             return np.where(codes == NONE, NONE, codes + (len(vocabulary.value_of) - len(texts)))
         known = vocabulary.features[name]
     features = [
-        known.get(value) or (NONE if is_missing(value) else vocabulary.feature(name, plain(value), learning=learning))
+        NONE if is_missing(value) else known.get(value) or vocabulary.feature(name, plain(value), learning=learning)
         for value in values
     ]
     return np.array([*features, NONE], np.int32).take(codes)

@@ -64,6 +64,16 @@ class Vocabulary:
             self.columns[name] = len(self.columns)
         return self.columns[name]
 
+    def truncate(self, features: int, columns: int) -> None:
+        """Forgets all that came after this many features and numeric attributes."""
+        while len(self.value_of) > features:
+            name, value = self.attributes[self.attribute_of.pop()], self.value_of.pop()
+            del self.features[name][value]
+            if value is None:
+                del self.features[self.attributes.pop()]
+        while len(self.columns) > columns:
+            self.fractional.discard(self.columns.popitem()[0])
+
     def values(self, name: str) -> tuple[list[Value], Array]:
         """A nominal attribute's values and their features, in an order that does not depend on who came first."""
         known = self.features.get(name, {})

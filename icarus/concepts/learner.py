@@ -50,7 +50,11 @@ class Learner:
         return int(self.forest.sizes(np.array([OBJECTS]))[0])
 
     def learn(self, batch: Batch) -> None:
-        self.forest.learn(self.encode(batch, (), learning=True)[0])
+        try:
+            self.forest.learn(self.encode(batch, (), learning=True)[0])
+        except UsageError:
+            self.forest.forget_unlearned()
+            raise
         self._room_left = 0
 
     def learn_record(self, record: Record) -> None:
@@ -58,7 +62,11 @@ class Learner:
         if type(record) is not dict or PARTS_KEY in record:
             return self.learn([record])
         features: list[int] = []
-        numbers = self._encoder.describe(record, features)
+        try:
+            numbers = self._encoder.describe(record, features)
+        except UsageError:
+            self.forest.forget_unlearned()
+            raise
         known, columns, longest = self._shape
         self._room_left -= 1
         if known != len(self.forest.vocabulary.value_of) or columns != len(numbers) or len(features) > longest:

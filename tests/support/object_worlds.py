@@ -1,0 +1,72 @@
+"""Worlds of objects, and a module, that tests put beside an agent file."""
+
+import numpy as np
+
+import icarus
+from icarus.environments.worlds.conveyor import Conveyor
+from icarus.runtime.randomness import draws
+
+
+class Orchard(icarus.Environment):
+    """Offers none to three branches, each with a few fruits of one colour, and pays for the one that is picked."""
+
+    observation_size = 0
+    actions = icarus.ActionSpace.discrete(4, start=-1)
+    measures = ("best", "empty")
+
+    def __init__(self, worlds, seed):
+        self.worlds, self.seed, self.steps = np.array(worlds), seed, np.zeros(len(worlds), int)
+
+    def reset(self, worlds):
+        pass
+
+    def observe(self):
+        return np.zeros((len(self.worlds), 0))
+
+    def offers(self):
+        drawn = draws(self.seed, self.worlds, self.steps, 7)
+        return [
+            [(["green", "yellow", "red"][int(3 * row[1 + n])], 1 + int(3 * row[4 + n])) for n in range(int(4 * row[0]))]
+            for row in drawn
+        ]
+
+    def objects(self):
+        rows = []
+        for agent, branches in reversed(list(enumerate(self.offers()))):
+            for colour, fruits in branches:
+                rows += [(agent, -1, "", 1.0)] + [(agent, len(rows), colour, np.nan)] * fruits
+        owner, whole, colour, length = (np.array([row[n] for row in rows], kind) for n, kind in enumerate("iiUd"))
+        return {"owner": owner, "whole": whole, "attributes": {"colour": colour, "length": length}}
+
+    def step(self, actions, active):
+        worths = [[{"green": -1, "yellow": 1, "red": 2}[colour] for colour, _ in each] for each in self.offers()]
+        reward = np.array([each[int(n)] if n >= 0 else 0.0 for each, n in zip(worths, actions[:, 0], strict=True)])
+        best = reward == [max(each, default=0) for each in worths]
+        self.steps += active
+        measures = np.column_stack([best, [not each for each in worths]])
+        return icarus.Outcome(reward, np.zeros_like(active), self.steps % 20 == 0, measures)
+
+    def save(self):
+        return {"steps": self.steps}
+
+    def restore(self, saved):
+        self.steps[:] = saved["steps"]
+
+
+class Turning(Conveyor):
+    """What was safe turns harmful at step 40."""
+
+    def step(self, actions, active):
+        return super().step(np.where(self.save()["sorted"][:, None] < 40, actions, 1 - actions), active)
+
+
+class Overflowing(Conveyor):
+    def objects(self):
+        objects = super().objects()
+        objects["attributes"]["weight"][-1] = np.inf
+        return objects
+
+
+class Trusting(icarus.Recognition):
+    def conclude(self, shards):
+        return icarus.Beliefs(np.ones_like(super().conclude(shards).values))

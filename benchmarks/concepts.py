@@ -36,9 +36,9 @@ def split(objects: list[dict], seed: int) -> tuple[list[dict], list[dict]]:
 
 
 def rate(count: int, work) -> float:
-    """The median of five."""
+    """The median over a second's repetitions, and at least five."""
     seconds = []
-    for _ in range(5):
+    while len(seconds) < 5 or sum(seconds) < 1:
         began = time.perf_counter()
         work()
         seconds.append(time.perf_counter() - began)

@@ -90,6 +90,16 @@ def test_the_memory_says_how_a_column_is_read(concepts):
     assert answer["predictions"] == ["medium", "small"]
 
 
+def test_letter_case_is_forgiven_in_asking_and_pointed_out_in_learning(concepts, cli):
+    concepts("learn", write("train.csv", CSV), "--memory", "m")
+    shouted = json.loads(json.dumps(ROWS).upper())
+    for file in (write("test.csv", CSV.upper()), write("test.jsonl", shouted)):
+        assert concepts("predict", file, "--memory", "m", "--attribute", "class", "--json")["predictions"] == classes(
+            ROWS
+        )
+    assert "'class': 'k3' and 'K3' are learned as two" in cli("concepts", "learn", "test.csv", "--memory", "m").stderr
+
+
 def test_classes_that_are_numbers_are_predicted_as_such(concepts):
     write("codes.csv", FRAME.assign(**{"class": FRAME["class"].str[1]}).to_csv(index=False))
     for options in ([], ["--nominal", "class"]):
@@ -111,6 +121,8 @@ def test_a_row_with_nothing_known_keeps_its_place(concepts):
         ("header.csv", "a,b\n", "has no instances"),
         ("ragged.csv", "a,b\n1,2\n1,2,3\n", "Row #3: Expected 2 columns, got 3"),
         ("titled.csv", "My data,,\na,b,c\n1,2,3\n", "be no title"),
+        ("heading.csv", "My data\na,b,c\n1,2,3\n", "be no title"),
+        ("units.csv", "n\nkg\n1\n2\n3\n", "row 1: n: 'kg' among numbers"),
         ("twice.csv", "a,a\n1,2\n", "two columns have the name 'a'"),
         ("typo.csv", "n\n" + "1.5\n" * 20 + "l.5\n", "row 21: n: 'l.5' among numbers"),
         ("huge.csv", "n\n1\n1e200\n", "row 2: n: a number must be finite"),

@@ -35,14 +35,14 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Learn the instances in a file."""
-    from icarus.concepts import files, storage
+    from icarus.concepts import files, spelling, storage
     from icarus.concepts.learner import Learner
 
     def on_waiting() -> None:
         print(f"waiting for another writer of {memory}", file=sys.stderr)
 
     with storage.extending(memory, on_waiting, acuity=acuity, cutoff=cutoff) as forest:
-        learner = Learner(forest, nominal or ())
+        learner, known = Learner(forest, nominal or ()), len(forest.vocabulary.value_of)
         source = files.read(file, forest.vocabulary, learner.nominal, ignore or ())
         with _compiling():
             forest.load_kernels(learning=True)
@@ -52,6 +52,8 @@ def learn(
             raise UsageError(f"{file}: has no instances")
         for name in {*(nominal or ()), *(ignore or ())} - (names := source.names | set(forest.vocabulary.names())):
             raise UsageError(f"{file}: has no attribute {name!r}{did_you_mean(name, names)}")
+        for name, one, other in spelling.lookalikes(forest.vocabulary, known):
+            print(f"{file}: {name!r:.40}: {one!r:.40} and {other!r:.40} are learned as two values", file=sys.stderr)
         began = time.perf_counter()
         forest.learn(instances)
         seconds, total = time.perf_counter() - began, learner.count
@@ -71,7 +73,7 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Predict an attribute for each instance in a file."""
-    from icarus.concepts import files, storage
+    from icarus.concepts import files, spelling, storage
     from icarus.concepts.learner import Learner
     from icarus.concepts.outline import printable
 
@@ -88,7 +90,8 @@ def predict(
     if source.names - {attribute} and not (source.names - {attribute}) & known:
         raise UsageError(f"{file}: has none of the attributes that {memory} knows, such as {vocabulary.names()[0]!r}")
     with _placing_mistakes(file, source):
-        pieces = [(guesses.values, guesses.certainty) for guesses in learner.recall(source.batch, attribute, attention)]
+        batch = spelling.respelled(source.batch, vocabulary)
+        pieces = [(guesses.values, guesses.certainty) for guesses in learner.recall(batch, attribute, attention)]
     predictions = [value for values, _ in pieces for value in values]
     certainties = [each for _, certainty in pieces for each in certainty.tolist()]
     if as_json:

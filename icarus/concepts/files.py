@@ -16,11 +16,14 @@ from icarus.actors.memory.records import MISSING
 from icarus.actors.memory.vocabulary import Vocabulary
 from icarus.concepts.frames import Columns, unpack
 from icarus.concepts.learner import Batch
+from icarus.concepts.outline import printable
+from icarus.concepts.spelling import folded
 from icarus.runtime.errors import UsageError
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null")
 """Missing too, among numbers."""
+_HEADER_RULE = "the first row must name every attribute, and be no title"
 _FLAGS = ("false", "true")
 
 
@@ -46,18 +49,19 @@ def read(path: Path, vocabulary: Vocabulary, nominal: Collection[str], ignored: 
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror or error}") from None
     except (UsageError, pa.ArrowException, csv.Error) as error:
-        raise UsageError(f"{path}: {error}") from None
+        advice = f"; {_HEADER_RULE}" if "columns, got" in str(error) else ""
+        raise UsageError(f"{path}: {printable(error)}{advice}") from None
 
 
 class _Known:
     def __init__(self, vocabulary: Vocabulary, nominal: Collection[str], ignored: Collection[str]) -> None:
         self.vocabulary, self.nominal, self.ignored = vocabulary, nominal, ignored
         self._exact = {*vocabulary.names(), *nominal, *ignored}
-        self._folded = {name.casefold(): name for name in sorted(self._exact)}
+        self._folded = {folded(name): name for name in sorted(self._exact)}
 
     def name(self, written: str) -> str:
         """The memory's spelling."""
-        return written if written in self._exact else self._folded.get(written.strip().casefold(), written.strip())
+        return written if written in self._exact else self._folded.get(folded(written), written.strip())
 
     def columns(self, table: pa.Table) -> Columns:
         _, columns = unpack(table.rename_columns(list(map(self.name, table.column_names))))
@@ -110,7 +114,7 @@ def _csv(path: Path, known: _Known) -> Source:
     names, columns = [column[0].as_py() for column in cells.columns], []
     for position, (name, column) in enumerate(zip(names, cells.slice(1).columns, strict=True), 1):
         if not name and pc.any(pc.not_equal(column, "")).as_py():
-            raise UsageError(f"column {position} has no name; the first row must name every attribute, and be no title")
+            raise UsageError(f"column {position} has no name; {_HEADER_RULE}")
         columns += [column] * bool(name)
     table = pa.table(columns, [name for name in names if name])
     typed = {name: _typed(name, column, known, separator) for name, column in known.columns(table).items()}
@@ -138,7 +142,11 @@ def _typed(name: str, texts: Any, known: _Known, separator: str) -> Any:
     count, others = pc.sum(numbers, min_count=0).as_py(), pc.sum(pc.invert(numbers), min_count=0).as_py()
     if not others and (count or name in known.vocabulary.columns):
         return cells.cast(pa.float64()).take(coded.indices)
-    if others and name not in known.nominal and (name in known.vocabulary.columns or count >= 10 * others):
+    if (
+        others
+        and name not in known.nominal
+        and (name in known.vocabulary.columns or count >= (10 * others if others > 1 else 3))
+    ):
         row = pc.index(numbers, False).as_py()
         advice = "" if name in known.vocabulary.columns else f"; if these are names, use --nominal {name}"
         raise UsageError(f"row {row + 1}: {name}: {texts[row].as_py()!r:.40} among numbers; write ? if missing{advice}")

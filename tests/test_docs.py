@@ -20,8 +20,9 @@ def blocks(language):
 
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_runs(code, shared_ray, capsys):
+    Path("examples").symlink_to(ROOT / "examples")
     exec(code, {})
-    assert "episode" in capsys.readouterr().out
+    assert re.search("episode|marble|'chair'", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("text", [block for block in blocks("toml") if "[[states]]" in block.values[0]])

@@ -58,29 +58,18 @@ class Learner:
         self._room_left = 0
 
     def learn_record(self, record: Record) -> None:
-        """The same for one record, without making an array."""
-        if type(record) is not dict or PARTS_KEY in record:
-            return self.learn([record])
-        features: list[int] = []
+        """The same for one record, without a batch's fixed costs."""
+        self._room_left -= 1
+        if self._room_left < 0 or type(record) is not dict:
+            self.learn([record])
+            self._room_left = MAX_INSTANCES - int(self.forest.sizes(np.array([OBJECTS, PARTS])).max())
+            return
         try:
-            numbers = self._encoder.describe(record, features)
+            instances = self._composite(record) if PARTS_KEY in record else self._simple(record)
         except UsageError:
             self.forest.forget_unlearned()
             raise
-        known, columns, longest = self._shape
-        self._room_left -= 1
-        if known != len(self.forest.vocabulary.value_of) or columns != len(numbers) or len(features) > longest:
-            self._prepare(max(longest, len(features)))
-        if self._room_left < 0:
-            self.learn([record])
-            self._room_left = MAX_INSTANCES - self.count
-            return None
-        if features:
-            self._one.features[: len(features)] = features
-        if numbers:
-            self._numbers[:] = numbers
-        self._stop[0] = len(features)
-        return self.forest.learn_rows(self._one, 0)
+        self.forest.learn_rows(instances, 0)
 
     def encode(self, batch: Batch, hidden: Collection[str], *, learning: bool) -> tuple[Instances, int]:
         vocabulary = self.forest.vocabulary
@@ -157,6 +146,28 @@ class Learner:
             settled = gaze.settled[objects]
             found.nodes[settled, 0], found.scores[settled, 0] = gaze.at[gaze.settled], 0.0
         return mix(forest.pool, found.nodes, found.scores)
+
+    def _simple(self, record: Record) -> Instances:
+        """It makes no array."""
+        features: list[int] = []
+        numbers = self._encoder.describe(record, features)
+        known, columns, longest = self._shape
+        if known != len(self.forest.vocabulary.value_of) or columns != len(numbers) or len(features) > longest:
+            self._prepare(max(longest, len(features)))
+        if features:
+            self._one.features[: len(features)] = features
+        if numbers:
+            self._numbers[:] = numbers
+        self._stop[0] = len(features)
+        return self._one
+
+    def _composite(self, record: Record) -> Instances:
+        instances = self._encoder.encode([record])
+        trees = instances.rows["tree"]
+        trees[:-1], trees[-1] = PARTS, OBJECTS
+        self._room_left -= len(trees)
+        self.forest.follow_vocabulary()
+        return instances
 
     def _prepare(self, longest: int) -> None:
         vocabulary = self.forest.vocabulary

@@ -122,17 +122,15 @@ def check_objects(objects: Objects, agents: int) -> None:
         all(isinstance(column, np.ndarray) and column.dtype.kind == "i" for column in (owner, whole)),
         "`owner` and `whole` must be arrays of integers",
     )
-    _require(
-        all(np.shape(column) == (len(owner),) for column in (whole, *objects["attributes"].values())),
-        "every array of objects() must have an entry for each object",
-    )
-    _require(
-        all(
-            type(name) is str and name and isinstance(column, np.ndarray) and column.dtype.kind in "biufU"
-            for name, column in objects["attributes"].items()
-        ),
-        "an attribute must have a name, and be an array of numbers or of str, and not of Python objects",
-    )
+    for name, column in (("whole", whole), *objects["attributes"].items()):
+        _require(
+            np.shape(column) == (len(owner),),
+            f"{name!r} of objects() must have an entry for each object, and so the shape ({len(owner)},)",
+        )
+        _require(
+            type(name) is str and bool(name) and isinstance(column, np.ndarray) and column.dtype.kind in "biufU",
+            f"the attribute {name!r} must have a name, and be an array of numbers or of str, and not of Python objects",
+        )
     _require(np.all((owner >= 0) & (owner < agents)), "an object's owner must be the row of an agent")
     _require(
         np.all((whole >= -1) & (whole < np.arange(len(owner)))) and np.all((whole < 0) | (owner[whole] == owner)),

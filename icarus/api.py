@@ -1,6 +1,7 @@
 """What the command line does, for Python."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,9 +49,12 @@ def run(
     steps = DEFAULT_STEPS if steps is None and episodes is None else steps
     spread = {"layout": layout, "cohorts": cohorts, "shards": shards}
     settings, text = _request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, **spread)
-    with planned(settings, text) as plan:
+    with planned(settings, text) as plan, ExitStack() as plans:
         count = plan.worlds * plan.binding.agents_per_world
         start = None if memory is None else run_memory.open_start(Path(memory).expanduser(), plan.binding.agent, count)
+        if start and (inherited := run_memory.inherited_options(start, plan.binding.agent)):
+            settings = settings.changed(overrides=settings.overrides | inherited)
+            plan = plans.enter_context(planned(settings, text))
         name = Path(settings.agent).stem
         folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out).expanduser())
         with folder.owned() as lock:

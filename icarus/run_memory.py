@@ -1,6 +1,7 @@
 """A run's saved memories: the one that it starts from, and the one that it leaves."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -37,16 +38,29 @@ def open_start(path: Path, agent: Agent, agents: int) -> Memory:
     return memory
 
 
+def inherited_options(memory: Memory, agent: Agent) -> dict[str, Any]:
+    """Overrides that keep the memory's options, where the agent file sets none."""
+    section = agent.sections.recognition
+    return {
+        f"recognition.{name}": getattr(group, name)
+        for group in memory.objects[:1]
+        for name in ("acuity", "cutoff", "weights")
+        if section and name not in section.model_fields_set and getattr(group, name) != getattr(section, name)
+    }
+
+
 def export(run: Path, binding: Binding, worlds: int) -> None:
     """Writes what the agents knew at the latest checkpoint, with whatever they started from and did not use."""
     checkpoints = Checkpoints(run)
     tick = checkpoints.latest()
     if tick is None:
         return
-    objects, sensing = _objects(checkpoints, tick, binding.agent, worlds), _sensing(checkpoints, tick, binding, worlds)
     start = saved.read(run / START) if (run / START).exists() else Memory()
+    objects = _objects(checkpoints, tick, binding.agent, worlds)
+    sensing = _sensing(checkpoints, tick, binding, worlds, start.sensing)
     if (memory := Memory(objects or start.objects, sensing or start.sensing)).objects or memory.sensing:
-        saved.write(run / EXPORT, memory)
+        with saved.locked(run / EXPORT):
+            saved.write(run / EXPORT, memory)
 
 
 def _objects(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> tuple[Packed, ...]:
@@ -62,18 +76,23 @@ def _objects(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> 
     return (holding.export(),)
 
 
-def _sensing(checkpoints: Checkpoints, tick: int, binding: Binding, worlds: int) -> Statistics | None:
+def _sensing(
+    checkpoints: Checkpoints, tick: int, binding: Binding, worlds: int, start: Statistics | None
+) -> Statistics | None:
     experience, rows = Experience(binding.agent), []
     if not experience.keys:
         return None
+    total = statistics.share_of(start, experience.keys, None)
     for first in range(0, worlds, _WORLDS_AT_ONCE):
-        state = checkpoints.read(tick, "sensing", "state", range(first, min(first + _WORLDS_AT_ONCE, worlds)))
+        state = checkpoints.read(tick, "sensing", "state", some := range(worlds)[first:][:_WORLDS_AT_ONCE])
         if not experience.is_in(state):
             return None
-        rows.append(statistics.compact(experience.of(state)))
+        rows.append(statistics.compact(counts := experience.of(state)))
+        agents = range(some.start * binding.agents_per_world, some.stop * binding.agents_per_world)
+        total += (counts - statistics.share_of(start, experience.keys, agents)).sum(axis=0)
     counts = np.concatenate(rows)
     if binding.agent.sections.memory.scope == "shared":
         dumps = checkpoints.dumps(tick, "memory", range(worlds))
-        total = next(dump["sensing"] for dump in dumps if dump["sensing"] is not None)
-        counts = statistics.compact(statistics.pooled(total, counts.sum(axis=0, dtype=np.int64), len(counts)))[None]
-    return Statistics(experience.keys, counts)
+        before = next(dump["sensing"] for dump in dumps if dump["sensing"] is not None)
+        counts = total = statistics.pooled(before, counts.sum(axis=0, dtype=np.int64), len(counts))[None]
+    return Statistics(experience.keys, statistics.compact(counts), statistics.compact(total))

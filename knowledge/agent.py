@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
-from icarus.knowledge.schema import AgentSections, LiteralSection
+from icarus.knowledge.schema import AgentSections, BeliefSection, LiteralSection, RecognitionSection
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.user_code import import_object
 
@@ -92,11 +92,28 @@ def _check_recognition(file: AgentFile, sections: AgentSections) -> None:
     for name in recognition.beliefs:
         if name in sections.sensors:
             raise file.mistake(("recognition", "beliefs", name), "a sensor has the same name")
+    for name, belief in recognition.beliefs.items():
+        if cause := _misfit(belief, recognition):
+            raise file.mistake(("recognition", "beliefs", name), cause)
     if recognition.focus is not None and recognition.focus not in recognition.beliefs:
         cause = f"there is no belief {recognition.focus!r}{did_you_mean(recognition.focus, recognition.beliefs)}"
         raise file.mistake(("recognition", "focus"), cause)
     if recognition.attention and not recognition.beliefs:
         raise file.mistake(("recognition", "attention"), "needs beliefs, since it reads until it is sure of them")
+
+
+def _misfit(belief: BeliefSection, recognition: RecognitionSection) -> str | None:
+    """Objects or a saved memory may teach what no outcome does, so only a near miss is taken for a slip."""
+    values = [outcome.value for outcome in recognition.outcomes if outcome.attribute == belief.attribute]
+    if values and all((value is None) != (belief.value is None) for value in values):
+        return "needs a value, since its outcomes have one" if belief.value is None else "its outcomes are amounts"
+    unasked = {each.attribute for each in recognition.outcomes} - {
+        each.attribute for each in recognition.beliefs.values()
+    }
+    word, known = (str(belief.value), set(map(str, values))) if values else (belief.attribute, unasked)
+    if word not in known and "did you mean" in (hint := did_you_mean(word, known)):
+        return f"no outcome teaches {word!r}{hint}"
+    return None
 
 
 def import_callable(file: AgentFile, reference: str, *place: Key) -> Callable[..., Any]:

@@ -88,6 +88,7 @@ STREAMS = {
     "numeric": lambda seed: without_class(table(seed, 120, nominal=0, numeric=3)),
     "mixed, with gaps": lambda seed: table(seed, 120, missing=0.3),
     "sorted": lambda seed: [{"n": float(seed + 1) * number**1.01} for number in range(120)],
+    "wild": lambda seed: [row | {"n0": -999.0} if n % 25 == seed else row for n, row in enumerate(table(seed, 120))],
     "growing": growing,
     "relational": relational,
 }

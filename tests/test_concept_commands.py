@@ -58,6 +58,7 @@ def test_learn_predict_and_show_as_a_user_would(cli):
         ("tabs.tsv", FRAME.to_csv(index=False, sep="\t")),
         ("spaced.csv", "\n" + CSV.replace(",", " , ").replace("\n", "\n\n") + ",,,,,,,,\n"),
         ("trailing.csv", CSV.replace("\n", ",\n")),
+        ("indexed.csv", FRAME.to_csv()),
         ("lines.jsonl", ROWS),
         ("nulls.jsonl", "\ufeff" + FRAME.to_json(orient="records", lines=True).replace("\n", "\r\n\r\n")),
         ("columns.parquet", FRAME.set_axis(range(9, 249)[::-1]).to_parquet(index=True)),
@@ -108,6 +109,12 @@ def test_classes_that_are_numbers_are_predicted_as_such(concepts):
         assert answer["predictions"] == [int(name[1]) for name in classes(ROWS)]
 
 
+def test_names_that_look_like_numbers_stay_as_written(concepts):
+    concepts("learn", write("t.csv", "a,class\nx,007\ny,7\nz,1.10\n"), "--memory", "m", "--nominal", "class")
+    answer = concepts("predict", "t.csv", "--memory", "m", "--attribute", "class", "--json")
+    assert answer["predictions"] == ["007", "7", "1.10"]
+
+
 def test_a_row_with_nothing_known_keeps_its_place(concepts):
     concepts("learn", write("train.csv", "a,b,class\nx,x,p\nx,x,p\ny,y,q\n"), "--memory", "m")
     answer = concepts("predict", write("t.csv", "a,b\n?,?\ny,\n"), "--memory", "m", "--attribute", "class", "--json")
@@ -120,8 +127,8 @@ def test_a_row_with_nothing_known_keeps_its_place(concepts):
         ("empty.csv", "", "is empty"),
         ("header.csv", "a,b\n", "has no instances"),
         ("ragged.csv", "a,b\n1,2\n1,2,3\n", "Row #3: Expected 2 columns, got 3"),
-        ("titled.csv", "My data,,\na,b,c\n1,2,3\n", "be no title"),
-        ("heading.csv", "My data\na,b,c\n1,2,3\n", "be no title"),
+        ("titled.csv", "My data,,\na,b,c\n1,2,3\n", "no title above it"),
+        ("heading.csv", "My data\na,b,c\n1,2,3\n", "no title above it"),
         ("units.csv", "n\nkg\n1\n2\n3\n", "row 1: n: 'kg' among numbers"),
         ("twice.csv", "a,a\n1,2\n", "two columns have the name 'a'"),
         ("typo.csv", "n\n" + "1.5\n" * 20 + "l.5\n", "row 21: n: 'l.5' among numbers"),

@@ -180,7 +180,38 @@ def test_scikit_learn_regresses():
     scores = cross_val_score(Concepts(regression=True, acuity=0.1), x, np.sin(2 * x[:, 0]), cv=KFold(3))
     assert scores.min() > 0.95
     with pytest.raises(UsageError, match="regression=True"):
-        Concepts().fit(x, x[:, 0])
+        Concepts().fit(x, x[:, 0].tolist())
+
+
+def test_numbers_are_not_pulled_towards_the_mean():
+    x = np.random.default_rng(0).uniform(0, 10, (2_000, 1))
+    Concepts(regression=True).fit(x, 2 * x[:, 0]).save("m")
+    assert Concepts.load("m").predict([[1], [5], [9]]) == pytest.approx([2, 10, 18], abs=0.4)
+    assert Concepts.load("m").score(x, 2 * x[:, 0]) > 0.99
+    assert cross_val_score(Concepts(regression=True), x, np.sin(3 * x[:, 0]), cv=2).min() > 0.75
+
+
+@pytest.mark.parametrize("rows", [[0], [0, 70], slice(None, None, 12)])
+def test_wild_values_do_not_blur_the_rest(rows):
+    x, y = datasets.load_iris(return_X_y=True)
+    wild = x.copy()
+    wild[rows] = -999
+    assert Concepts().fit(wild, y).score(x, y) > 0.94
+
+
+def test_columns_that_do_not_fit_are_refused():
+    frame, y = datasets.load_iris(return_X_y=True, as_frame=True)
+    for learned, asked in (
+        (frame, frame.to_numpy()),
+        (frame.to_numpy(), frame),
+        (frame.to_numpy(), frame.to_numpy()[:, :3]),
+    ):
+        with pytest.raises(UsageError, match="column"):
+            Concepts().fit(learned, y).predict(asked)
+    with pytest.raises(UsageError, match="did you mean 'petal width"):
+        Concepts(weights={"petal widht (cm)": 2}).fit(frame, y)
+    binned = frame.assign(size=pandas.cut(frame.iloc[:, 0], 3))
+    assert Concepts().fit(binned, y).predict_one(frame.iloc[60]) == 1
 
 
 def test_a_pickle_goes_on_learning_alike():
@@ -262,7 +293,7 @@ def test_accuracy_on_public_data(name, least):
     else:
         frame = pandas.DataFrame(map(json.loads, (PUBLIC_DATA / name).read_text().splitlines()))[["class", "parts"]]
     scores = []
-    for seed in range(3):
+    for seed in range(3 if len(frame) > 200 else 20):  # a fifth of a small set is a noisy sample
         shuffled, cut = frame.iloc[np.random.default_rng(seed).permutation(len(frame))], len(frame) * 4 // 5
         scores.append(Concepts().fit(shuffled[:cut]).score(shuffled[cut:], shuffled["class"][cut:]))
     assert np.mean(scores) >= least

@@ -145,6 +145,12 @@ def test_choosing_among_composite_objects_by_a_predicted_number(run, write_agent
     assert Concepts.load(result.folder / "memory").predict_one(red, "payoff") == pytest.approx(2, abs=0.2)
 
 
+def test_cohorts_change_nothing_in_a_cut_hierarchy_of_composites(run, write_agent):
+    options = {"agents": 40, "steps": 20, "overrides": CUT | {"environment.world": "object_worlds:Kits"}}
+    plain, spread = run(write_agent("sorter"), **options), run(write_agent("sorter"), cohorts=5, shards=2, **options)
+    assert outcome(plain) == outcome(spread) and learned(plain) == learned(spread)
+
+
 def test_the_standing_beliefs(run, write_agent):
     def share(test):
         overrides = {"states.0.action": "focus", "states.0.when": f"not ({test})", "motor.idle": "focus"}
@@ -172,9 +178,10 @@ def test_concepts_from_a_file_serve_an_agent(run):
     world = Conveyor(range(500), 9)
     frame = pandas.DataFrame(world.objects()["attributes"])
     safe = world.step(np.ones((500, 1)), np.ones(500, bool)).reward > 0
-    Concepts("verdict").fit(frame, np.where(safe, "safe", "harmful")).save("m")
+    Concepts("verdict", acuity=0.2).fit(frame, np.where(safe, "safe", "harmful")).save("m")
     result = run("sorter", agents=20, steps=20, memory="m", overrides=SHARED | {"recognition.learn": False})
     assert result.metrics["correct"] > 0.98 and Concepts.load(result.folder / "memory").count == 500
+    assert Concepts.load(icarus.resume(result.folder, steps=21).folder / "memory").acuity == 0.2
 
 
 def test_sensing_statistics_are_saved(run, capsys):
@@ -188,6 +195,16 @@ def test_sensing_statistics_are_saved(run, capsys):
     app(["concepts", "show", "--memory", str(trained.folder / "memory"), "--json"], standalone_mode=False)
     states = json.loads(capsys.readouterr().out)["sensing"]
     assert 0.5 < sum(state["steps"] for state in states.values()) / trained.agent_steps <= 1
+
+
+def test_inherited_statistics_count_once(run):
+    def stays(result):
+        stored = saved.read(result.folder / "memory").sensing
+        return sum(int(count) for key, count in zip(stored.keys, stored.total[0], strict=True) if key[0] == "stays")
+
+    first = run("pole", agents=20, steps=300, overrides=SHARED)
+    second = run("pole", agents=100, steps=60, memory=first.folder / "memory")
+    assert 0 < stays(second) - stays(first) <= second.agent_steps
 
 
 def test_sensing_statistics_are_shared(run, layout):
@@ -215,6 +232,9 @@ def test_a_users_own_recognition(run, write_agent):
         ({"recognition.outcomes.0.when": "rewad > 0"}, r"outcomes.*did you mean 'reward'"),
         ({"recognition.beliefs.category": "x"}, r"beliefs\.category"),
         ({"recognition.beliefs.safe.value": 3}, "should be text"),
+        ({"recognition.beliefs.safe.value": "Safe"}, "no outcome teaches 'Safe'; did you mean 'safe'"),
+        ({"recognition.beliefs.safe.attribute": "verdic"}, "did you mean 'verdict'"),
+        ({"recognition.beliefs.safe": "verdict"}, "needs a value"),
         ({"memory.scope": "public"}, r"memory\.scope"),
     ],
 )

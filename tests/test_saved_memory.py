@@ -66,6 +66,16 @@ def test_any_changed_or_missing_byte_is_noticed():
                 Concepts.load("bad")
 
 
+def test_a_label_on_a_concept_is_refused():
+    Concepts().fit(ROWS).save("m")
+    (packed,) = saved.read(Path("m")).objects
+    entries = packed.entries.copy()
+    entries[0, 0] = -2
+    saved.write(Path("m"), saved.Memory((packed._replace(entries=entries),)))
+    with pytest.raises(UsageError, match="damaged"):
+        Concepts.load("m")
+
+
 def test_nonsense_with_a_right_checksum_is_refused_or_harmless():
     Concepts().fit(ROWS).save("m")
     (packed,), random, refused = saved.read(Path("m")).objects, np.random.default_rng(0), 0

@@ -29,6 +29,8 @@ _SURE = 0.8
 """Concepts that differ only in what is asked each agree within, so to settle, the way there must be this likely."""
 _UNMET = 0.25
 """How many instances a child is credited with for a value that it has not met."""
+_NEGLIGIBLE = 5_000
+"""A value that only one in so many instances has, as an identifier, is not surveyed."""
 _PARENT = MAX_CHILDREN
 _NOTHING = (0.0, 0.0, 0.0)
 
@@ -171,7 +173,7 @@ def _survey_counts(pool: Pool, node: int, attributes: Attributes, survey: Survey
             survey.masses[attribute, place] = survey.typical[attribute, place, place] = 0
     for slot in slots(pool, node):
         feature, total = pool.entries[slot]["feature"], wide(pool.entries[slot]["count"])
-        if not total or feature < 0:
+        if total * _NEGLIGIBLE <= pool.nodes[node]["count"] or feature < 0:
             continue
         attribute = unsigned(attributes.of_feature[feature])
         survey.observed[attribute] += total

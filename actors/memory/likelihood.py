@@ -14,7 +14,7 @@ from icarus.runtime.kernels import called, inlined
 _NEVER_SEEN = 0.001
 """The chance of a value that a concept has not met. Being the same for all, it makes identifiers harmless."""
 _SURPRISE = (-math.log(_NEVER_SEEN), 4.0)
-"""The most that one number counts against a concept, and against a role: parts are often out of place."""
+"""The most that one number counts against a single instance, and against a role: parts are often out of place."""
 VARIANCE_FLOOR = 0.25
 """In acuities squared."""
 _SMALL = 1e-100
@@ -54,18 +54,21 @@ def _own_likelihood(pool: Pool, tree: int, node: int, instance: int, kind: int) 
             total, product, weight = total + weight * np.log(product), 1.0, weight_of(pool, feature)
         product *= _NEVER_SEEN + (1 - _NEVER_SEEN) * count_of(pool, node, feature) * scale
     total, square = total + weight * np.log(product), 1.0
+    # The more instances a concept has, the more its own spread is trusted. A role's never is.
+    trust = np.sqrt(scale) if kind == OWN else 1.0
+    surprise = _SURPRISE[kind] - (2 * np.log(trust) if pool.moments.shape[2] else 0.0)
     for column in columns(pool):
         known, value, _ = moments_of(pool, instance, column)
         if not known:
             continue
-        if pool.number_weights[column] != weight or square < _SMALL:
+        if pool.number_weights[column] != weight or not _SMALL < square < 1 / _SMALL:
             total, square, weight = total + weight * np.log(square) / 2, 1.0, pool.number_weights[column]
         count, mean, error = moments_of(pool, node, column)
         if count:
             sharpness = pool.sharpness[tree, kind, column]
-            precision = count / (VARIANCE_FLOOR * count + error * sharpness)
+            precision = count / (VARIANCE_FLOOR * count * trust + error * sharpness)
             square *= VARIANCE_FLOOR * precision * (count * scale) ** 2
-            total -= weight * min((value - mean) ** 2 * sharpness * precision / 2, _SURPRISE[kind])
+            total -= weight * min((value - mean) ** 2 * sharpness * precision / 2, surprise)
         else:
             total -= weight * _SURPRISE[OWN]
     return float(total + weight * np.log(square) / 2)

@@ -61,6 +61,7 @@ def checked(fields: Any) -> Packed:
     _require(all(low <= fields[name] <= high for name, (low, high) in RANGES.items()), "settings")
     checked_weights(packed.weights)
     _check_shape(trees[:, NODES], nodes)
+    _require((nodes[:, SERIAL].repeat(nodes[:, SIZE])[entries[:, 0] < 0] == NONE).all(), "labels")
     return packed
 
 

@@ -9,8 +9,8 @@ from icarus.actors.memory.pool import COUNT, MEAN, NONE, SQUARED_ERROR, Pool
 from icarus.runtime.kernels import kernel
 from icarus.runtime.module import Array
 
-_TEMPERATURE = 2.0
-"""Attributes are not as independent as the likelihood takes them to be, so it is too sure of itself."""
+_FEW = 64
+"""So many values are simply looked up one by one."""
 _FLOOR = -300.0
 """Keeps a voice for distant concepts, which may be the only ones that know the attribute."""
 
@@ -26,8 +26,8 @@ class Mixture(NamedTuple):
 
 def mix(pool: Pool, nodes: Array, scores: Array) -> Mixture:
     there = nodes != NONE
-    scale = np.where(there[:, 0], scores.max(axis=1), 0.0) / _TEMPERATURE
-    weights = np.exp(np.maximum(scores / _TEMPERATURE - scale[:, None], _FLOOR))
+    scale = np.where(there[:, 0], scores.max(axis=1), 0.0)
+    weights = np.exp(np.maximum(scores - scale[:, None], _FLOOR))
     # A leaf has a voice for each instance that it absorbed. Any other concept has one, besides those of its leaves.
     shared_by = np.where(there & (pool.nodes["width"][nodes] > 0), pool.nodes["count"][nodes], 1)
     return Mixture(nodes, there * weights / shared_by, scale)
@@ -35,8 +35,9 @@ def mix(pool: Pool, nodes: Array, scores: Array) -> Mixture:
 
 def value_weights(pool: Pool, mixture: Mixture, features: Array) -> Array:
     """A column for each of the features."""
-    column_of = np.full(len(pool.feature_weights), NONE)
-    column_of[features] = np.arange(len(features))
+    column_of = np.full(len(pool.feature_weights) * (len(features) > _FEW), NONE)
+    if len(column_of):
+        column_of[features] = np.arange(len(features))
     totals = np.zeros((len(mixture.nodes), len(features)))
     tally(pool, mixture.nodes, mixture.weights, features, column_of, totals)
     return totals
@@ -55,7 +56,7 @@ def tally(pool: Pool, nodes: Array, weights: Array, features: Array, column_of: 
             node, weight = nodes[row, place], weights[row, place]
             if node == NONE:
                 continue
-            if len(features) <= pool.nodes[node]["capacity"]:
+            if len(features) <= max(pool.nodes[node]["capacity"], _FEW):
                 for column in range(len(features)):
                     totals[row, column] += weight * count_of(pool, node, features[column])
                 continue

@@ -8,7 +8,7 @@ from icarus.actors.memory.hungarian import row_of
 from icarus.actors.memory.instances import Instances, take_in_hand
 from icarus.actors.memory.labyrinth import nth_role
 from icarus.actors.memory.likelihood import covers, log_likelihood
-from icarus.actors.memory.pool import MAX_CHILDREN, NONE, Pool, fetch_children
+from icarus.actors.memory.pool import INSTANCE, MAX_CHILDREN, NONE, Pool, fetch_children
 from icarus.runtime.kernels import inlined, kernel, wide
 from icarus.runtime.module import Array
 
@@ -19,6 +19,8 @@ USUAL_ABSENCE = 4.0
 
 _OUT_OF_REACH = 25.0
 """The search ends early when all that is left is this far below the best leaf, in log-likelihood."""
+_DEPENDENT = 6.0
+"""Attributes are not as independent as the likelihood takes them to be. With so many more than one, it is halved."""
 _PRIORITY, _SCORE, _NODE = range(3)
 
 
@@ -26,7 +28,7 @@ class Retrieved(NamedTuple):
     nodes: Array
     """For each object, the concepts retrieved, padded with NONE. The width is the search's budget."""
     scores: Array
-    """Their log-likelihoods."""
+    """Their log-likelihoods, tempered."""
     matched: Array
     """How many concepts the object was matched against."""
     seen: Array
@@ -71,6 +73,7 @@ def _best_first(pool: Pool, tree: int, absence: float, found: Retrieved, slot: i
     budget = PART_BUDGET if slot < 0 else found.nodes.shape[1]
     frontier, waiting, taken, matched = found.frontier, 0, 0, 0
     node, best_leaf, best_score = NONE, NONE, -np.inf
+    temperature = min(1 + max(pool.nodes[INSTANCE]["mass"] - 1, 0.0) / _DEPENDENT, 2.0)
     while True:
         for place in range(1 if node == NONE else pool.nodes[node]["width"]):
             child = wide(pool.trees[tree]["root"] if node == NONE else pool.nodes[node]["children"][place])
@@ -92,7 +95,7 @@ def _best_first(pool: Pool, tree: int, absence: float, found: Retrieved, slot: i
         fetch_children(pool, node)
         if slot >= 0:
             last = min(taken, budget) - 1
-            found.nodes[slot, last], found.scores[slot, last] = node, frontier[_SCORE, first]
+            found.nodes[slot, last], found.scores[slot, last] = node, frontier[_SCORE, first] / temperature
         for field in range(3):
             frontier[field, first] = frontier[field, waiting]
         if taken >= budget:  # if it has met no leaf yet, it goes straight down

@@ -64,7 +64,10 @@ def write(path: Path, memory: Memory) -> None:
         "sensing": memory.sensing and memory.sensing._asdict(),
     }
     encoder = wire.encoder()
-    body = encoder.pack(content)
+    try:
+        body = encoder.pack(content)
+    except UnicodeEncodeError as error:
+        raise UsageError(f"{path}: cannot be saved: {error.object!r:.40} is not valid Unicode") from None
     path = path.resolve()
     draft = path.with_name(f".{path.name}.draft")
     try:

@@ -77,15 +77,16 @@ class SharedHolding(Holding):
         return pack(self.forest, _CROWN) if self._subtrees is None else join(self.forest, self._subtrees)
 
     def _apply(self) -> None:
-        for things in self._unapplied:
-            trees: Array | int = OBJECTS
-            if self._subtrees is not None:
-                # Routed as a question about it would be.
-                trees = self._trees_under(
-                    self._route(self._encode(things, self._asked, learning=False), things.agents)[0]
-                )
+        # All are routed before any is learned, since learning changes the tree of parts, which routing uses.
+        for things, trees in zip(self._unapplied, list(map(self._destinations, self._unapplied)), strict=True):
             self.forest.learn(send_to(self._encode(things, (), learning=True), trees, PARTS))
         self._unapplied.clear()
+
+    def _destinations(self, things: Things) -> Array | int:
+        """Where a question about each would go first."""
+        if self._subtrees is None:
+            return OBJECTS
+        return self._trees_under(self._route(self._encode(things, self._asked, learning=False), things.agents)[0])
 
     def _cut_if_large(self) -> None:
         if self._subtrees is None and self.forest.sizes(_CROWN)[OBJECTS] >= self._limit:

@@ -14,14 +14,20 @@ class Statistics(NamedTuple):
     keys: list[Key]
     counts: Array
     """A row for each agent, or a single one if they shared a memory; a column for each key."""
+    total: Array
+    """One row for all, in which what several agents inherited counts once."""
 
 
 def checked(fields: Any) -> Statistics:
-    keys, counts = statistics = Statistics(**fields)
+    keys, counts, total = statistics = Statistics(**fields)
     named = all(type(key) is tuple and len(key) > 1 and all(type(word) is str for word in key) for key in keys)
-    if not (named and counts.dtype.kind == "u" and counts.shape[1:] == (len(keys),) and len(counts)):
+    if not (named and len(total) == 1 and all(_are_counts(each, len(keys)) for each in (counts, total))):
         raise ValueError("its sensing statistics make no sense")
     return statistics
+
+
+def _are_counts(rows: Array, keys: int) -> bool:
+    return bool(rows.dtype.kind == "u" and rows.shape[1:] == (keys,) and len(rows))
 
 
 def compact(counts: Array) -> Array:
@@ -37,10 +43,7 @@ def share_of(stored: Statistics | None, keys: Sequence[Key], agents: range | Non
     """Rows for these agents, who take the stored ones in turn; or, for None, a row of the sum over all."""
     if stored is None:
         return np.zeros((1, len(keys)), np.int64)
-    if agents is None:
-        rows = stored.counts.sum(axis=0, dtype=np.int64, keepdims=True)
-    else:
-        rows = stored.counts[np.arange(agents.start, agents.stop) % len(stored.counts)]
+    rows = stored.total if agents is None else stored.counts[np.arange(agents.start, agents.stop) % len(stored.counts)]
     columns = {key: column for column, key in enumerate(stored.keys)}
     with_zeros = np.pad(rows, ((0, 0), (0, 1)))
     return with_zeros[:, [columns.get(key, -1) for key in keys]].astype(np.int64)

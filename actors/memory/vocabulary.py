@@ -82,10 +82,15 @@ class Vocabulary:
 
     def weight(self, name: str) -> float:
         """A weight also covers the elements of a sequence, and the members of a nested table."""
-        return self.weights.get(name, self.weights.get(name.partition("[")[0].partition(".")[0], 1.0))
+        return self.weights.get(name, self.weights.get(stem(name), 1.0))
 
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.attributes[1:], *self.columns]))
+
+
+def stem(name: str) -> str:
+    """Of an element of a sequence or a member of a nested table, the name of the whole."""
+    return name.partition("[")[0].partition(".")[0]
 
 
 def checked_weights(weights: Mapping[str, float]) -> dict[str, float]:

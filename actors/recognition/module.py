@@ -37,6 +37,10 @@ class Recognition(Module):
         if sighting.objects is not None:
             check_objects(sighting.objects, self._count)
         self._things = things_of(sighting.objects or NO_OBJECTS, sighting.active, self.cohort.agents.start)
+        for name, belief in self._section.beliefs.items():
+            if belief.attribute in (self._things.nominal if belief.value is None else self._things.numeric):
+                cause = "text, so the belief needs a value" if belief.value is None else "numbers, which take no value"
+                raise self.binding.agent.file.mistake(("recognition", "beliefs", name), f"objects show this as {cause}")
         return self._things
 
     def conclude(self, shards: list[Answers]) -> Beliefs:

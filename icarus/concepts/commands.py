@@ -50,8 +50,8 @@ def learn(
             instances, count = learner.encode(source.batch, (), learning=True)
         if not count:
             raise UsageError(f"{file}: has no instances")
-        for name in {*(nominal or ()), *(ignore or ())} - (names := source.names | set(forest.vocabulary.names())):
-            raise UsageError(f"{file}: has no attribute {name!r}{did_you_mean(name, names)}")
+        for name in {*(nominal or ()), *(ignore or ())} - (met := source.names | set(forest.vocabulary.names())):
+            raise UsageError(f"{file}: has no attribute {name!r}{did_you_mean(name, met)}")
         for name, one, other in spelling.lookalikes(forest.vocabulary, known):
             print(f"{file}: {name!r:.40}: {one!r:.40} and {other!r:.40} are learned as two values", file=sys.stderr)
         began = time.perf_counter()
@@ -61,6 +61,9 @@ def learn(
         print(json.dumps({"instances": count, "seconds": seconds, "total": total}))
     else:
         print(f"learned {count:,} instances in {seconds:.3g} s; {memory} holds {total:,}")
+        for kind, names in (("nominal", forest.vocabulary.attributes[1:]), ("numeric", [*forest.vocabulary.columns])):
+            if names:
+                print(f"{len(names):,} {kind}: {_listed(names)}")
 
 
 @app.command()
@@ -86,9 +89,11 @@ def predict(
     except UsageError as error:
         raise UsageError(f"{memory}: {error}") from None
     source = files.read(file, vocabulary, learner.nominal, [attribute])
-    known = {name.partition("[")[0].partition(".")[0] for name in vocabulary.names()} | {*vocabulary.names(), "parts"}
-    if source.names - {attribute} and not (source.names - {attribute}) & known:
-        raise UsageError(f"{file}: has none of the attributes that {memory} knows, such as {vocabulary.names()[0]!r}")
+    if unknown := learner.unknown(sorted(source.names - {attribute})):
+        if len(unknown) == len(source.names - {attribute}):
+            known = [name for name in vocabulary.names() if name != attribute]
+            raise UsageError(f"{file}: has none of the attributes that {memory} predicts from: {_listed(known)}")
+        print(f"{file}: not in {memory}, and so of no help: {_listed(unknown)}", file=sys.stderr)
     with _placing_mistakes(file, source):
         batch = spelling.respelled(source.batch, vocabulary)
         pieces = [(guesses.values, guesses.certainty) for guesses in learner.recall(batch, attribute, attention)]
@@ -138,6 +143,10 @@ def show(
         print(outline.as_text(trees))
     for line in statistics.in_words(sensing):
         print(outline.printable(line))
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"{name!r:.40}" for name in names[:20]) + ", ..." * (len(names) > 20)
 
 
 @contextmanager

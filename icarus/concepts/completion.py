@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from icarus.actors.memory.hierarchies import OBJECTS, PARTS
 from icarus.actors.memory.pool import NONE
-from icarus.actors.memory.reading import Concept, Hierarchy
+from icarus.actors.memory.reading import Concept
 from icarus.actors.memory.recall import mix
 from icarus.actors.memory.records import PARTS as PARTS_KEY
 from icarus.actors.memory.records import Record, is_missing, parts_of
+from icarus.actors.memory.vocabulary import stem
 from icarus.concepts.learner import Learner
 
 _ABSENCE = 0.01
@@ -20,7 +20,7 @@ def complete(learner: Learner, record: Record) -> dict[Any, Any]:
     """The likeliest leaf says what is missing. The object's own attributes are then recalled as usual."""
     forest, (instances, _) = learner.forest, learner.encode([record], (), learning=False)
     found, rows = forest.retrieve(instances, 1, absence=_ABSENCE), instances.rows
-    hierarchy, mixture = Hierarchy(forest, OBJECTS, PARTS), mix(forest.pool, found.nodes, found.scores)
+    hierarchy, mixture = learner.hierarchy(), mix(forest.pool, found.nodes, found.scores)
 
     def filled(given: Record, row: int, role: int) -> dict[Any, Any]:
         whole = {name: value for name, value in given.items() if not is_missing(value)}
@@ -28,7 +28,7 @@ def complete(learner: Learner, record: Record) -> dict[Any, Any]:
             return whole
         leaf = Concept(hierarchy, int(rows["leaf"][row]))
         for name, value in (leaf if role == NONE else Concept(hierarchy, role)).prototype().items():
-            if name != PARTS_KEY and name not in whole and name.partition("[")[0].partition(".")[0] not in whole:
+            if name != PARTS_KEY and name not in whole and stem(name) not in whole:
                 whole[name] = value if rows["object"][row] < 0 or isinstance(value, set) else recalled(name)
         parts, taken, part = [], set(), rows["first_part"][row]
         for each in parts_of(given):

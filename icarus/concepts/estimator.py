@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from icarus.actors.memory.forest import Forest
-from icarus.actors.memory.hierarchies import OBJECTS, PARTS, forest_of, memory_of
+from icarus.actors.memory.hierarchies import forest_of, memory_of
 from icarus.actors.memory.reading import Concept, Hierarchy
-from icarus.actors.memory.records import Record
+from icarus.actors.memory.records import Record, plain
 from icarus.concepts import storage
 from icarus.concepts.completion import complete
-from icarus.concepts.frames import column_of, unpack
+from icarus.concepts.frames import column_of, has_fractions, record_of, unpack
 from icarus.concepts.learner import Batch, Learner
 from icarus.concepts.outline import DEPTH, as_text, outline
 from icarus.concepts.recognition import recognise
@@ -55,6 +55,8 @@ class Concepts:
     def learn_one(self, x: Record, y: Any = None) -> None:
         with self._lock:
             learner = self._learned or self._learner
+            if type(x) is not dict:
+                x = record_of(x)
             if y is not None:
                 self._expect_labels()
                 x = {**x, self.target: y}
@@ -69,12 +71,12 @@ class Concepts:
 
     def predict_one(self, x: Record, attribute: str | None = None) -> Any:
         """None before anything is learned."""
-        return self._predictions([x], attribute)[0] if self.count else None
+        return self._predictions([record_of(x)], attribute)[0] if self.count else None
 
     def predict_proba_one(self, x: Record, attribute: str | None = None) -> dict[Any, float]:
         if not self.count:
             return {}
-        values, probabilities = self._probabilities([x], attribute)
+        values, probabilities = self._probabilities([record_of(x)], attribute)
         return dict(zip(values, probabilities[0].tolist(), strict=True))
 
     def predict_many(self, X: Any, attribute: str | None = None) -> "pandas.Series":
@@ -91,14 +93,14 @@ class Concepts:
     def complete_one(self, x: Record) -> dict[Any, Any]:
         """The object with the attributes and parts that it probably lacks."""
         with self._lock:
-            return complete(self._learner, x)
+            return complete(self._learner, record_of(x))
 
     def recognise_one(self, x: Record, attribute: str | None = None) -> dict[str, Any]:
         """`seen` before?; its `category` and `concept`; and the cost: `inspected`, `levels` and `read`.
 
         With `attribute`, that is hidden, and attention stops as soon as it is sure of it.
         """
-        return {name: column.tolist()[0] for name, column in self._recognitions([x], attribute).items()}
+        return {name: column.tolist()[0] for name, column in self._recognitions([record_of(x)], attribute).items()}
 
     def recognise_many(self, X: Any, attribute: str | None = None) -> "pandas.DataFrame":
         import pandas
@@ -144,7 +146,9 @@ class Concepts:
     @classmethod
     def load(cls, path: Place, target: str = "class", *, agent: int | None = None, **options: Any) -> Self:
         """Of a run with private memories, that of one `agent`, or else all pooled. It runs no code from the file."""
-        forest = storage.open_concepts(Path(path).expanduser(), agent)
+        changed = {name: options.pop(name) for name in ("acuity", "cutoff", "weights") if name in options}
+        forest = storage.open_concepts(Path(path).expanduser(), agent, **changed)
+        options.setdefault("regression", target in forest.vocabulary.columns)
         concepts = cls(target, acuity=forest.acuity, cutoff=forest.cutoff, weights=forest.vocabulary.weights, **options)
         concepts._learned = Learner(forest, concepts._nominal_names())
         return concepts
@@ -156,13 +160,19 @@ class Concepts:
         with self._lock:
             before, self._learned = self._learned, None
             try:
-                return self.learn_many(X, y)
+                self.learn_many(X, y)
+                self._learner.refuse_unknown([*self._nominal_names(), *(self.weights or ())])
+                return self
             except UsageError:
                 self._learned = before
                 raise
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
-        return self.learn_many(X, y)
+        with self._lock:
+            self.learn_many(X, y)
+            for value in () if classes is None or self.regression else np.asarray(classes).tolist():
+                self._learner.forest.vocabulary.feature(self.target, plain(value), learning=True)
+        return self
 
     def predict(self, X: Any) -> Array:
         return _array(self._predictions(unpack(X), None))
@@ -230,7 +240,7 @@ class Concepts:
         return [self.nominal] if isinstance(self.nominal, str) else [*map(str, self.nominal)]
 
     def _hierarchy(self) -> Hierarchy:
-        return Hierarchy(self._learner.forest, OBJECTS, PARTS)
+        return self._learner.hierarchy()
 
     def _expect_labels(self) -> None:
         if self.regression:
@@ -242,8 +252,7 @@ class Concepts:
         count = len(batch) if isinstance(batch, list) else batch[0]
         if len(labels) != count:
             raise UsageError(f"y has {len(labels):,} values for {count:,} instances")
-        floats = isinstance(labels, np.ndarray) and labels.dtype.kind == "f"
-        if floats and not self.regression and (np.floor(labels) < labels).any():
+        if not self.regression and has_fractions(labels):
             raise UsageError("y has fractions, which are no classes; use Concepts(regression=True)")
         self._expect_labels()
         if isinstance(batch, list):

@@ -23,7 +23,7 @@ from icarus.runtime.errors import UsageError
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null")
 """Missing too, among numbers."""
-_HEADER_RULE = "the first row must name every attribute, and be no title"
+_HEADER_RULE = "the first row must name every attribute, with no title above it"
 _FLAGS = ("false", "true")
 
 
@@ -69,8 +69,7 @@ class _Known:
 
 
 def _parquet(path: Path, known: _Known) -> Source:
-    with path.open("rb") as file:
-        table = pyarrow.parquet.read_table(file)
+    table = pyarrow.parquet.read_table(path.resolve(strict=True))
     table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
     columns = known.columns(table)
     return Source((len(table), columns), set(map(known.name, table.column_names)))
@@ -113,7 +112,8 @@ def _csv(path: Path, known: _Known) -> Source:
     cells = cells.filter(functools.reduce(pc.or_, [pc.not_equal(column, "") for column in cells.columns]))
     names, columns = [column[0].as_py() for column in cells.columns], []
     for position, (name, column) in enumerate(zip(names, cells.slice(1).columns, strict=True), 1):
-        if not name and pc.any(pc.not_equal(column, "")).as_py():
+        is_index = position == 1 and len(names) > 1 and all(names[1:])  # as pandas and R write one
+        if not name and not is_index and pc.any(pc.not_equal(column, "")).as_py():
             raise UsageError(f"column {position} has no name; {_HEADER_RULE}")
         columns += [column] * bool(name)
     table = pa.table(columns, [name for name in names if name])
@@ -141,7 +141,11 @@ def _typed(name: str, texts: Any, known: _Known, separator: str) -> Any:
     numbers = pc.match_substring_regex(cells, _NUMBER).take(coded.indices)
     count, others = pc.sum(numbers, min_count=0).as_py(), pc.sum(pc.invert(numbers), min_count=0).as_py()
     if not others and (count or name in known.vocabulary.columns):
-        return cells.cast(pa.float64()).take(coded.indices)
+        amounts = cells.cast(pa.float64())
+        # As names, 007 and 7 differ.
+        if name in known.nominal and not values and not pc.all(pc.equal(amounts.cast(pa.string()), cells)).as_py():
+            return texts
+        return amounts.take(coded.indices)
     if (
         others
         and name not in known.nominal

@@ -1,7 +1,7 @@
 """Takes batches of instances from dataframes, Arrow tables, arrays and lists of dicts."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,20 @@ def unpack(data: Any) -> tuple[int, Columns] | list[Record]:
     return len(matrix), {f"x{index}": column for index, column in enumerate(matrix.T)}
 
 
+def record_of(instance: Any) -> Record:
+    """It may also be a row of a dataframe or of an array."""
+    if isinstance(instance, np.ndarray) and instance.ndim == 1:
+        return {f"x{index}": value for index, value in enumerate(instance.tolist())}
+    return cast(Record, instance.to_dict() if hasattr(instance, "iloc") and instance.ndim == 1 else instance)
+
+
+def has_fractions(column: Any) -> bool:
+    values = np.asarray(column)
+    if values.dtype.kind == "O":
+        values = np.array([value for value in values.tolist() if isinstance(value, float)])
+    return values.dtype.kind == "f" and bool((np.floor(values) < values).any())
+
+
 def column_of(values: Any) -> Any:
     if hasattr(values, "iloc") and values.ndim == 1:
         return _values(values)
@@ -60,7 +74,8 @@ def as_table(count: int, columns: Columns, nominal: Container[str]) -> Table | N
             values = pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
         except (pa.ArrowException, OverflowError):
             return None
-        if pa.types.is_nested(values.type):
+        kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+        if pa.types.is_nested(getattr(kind, "storage_type", kind)):
             return None
         if _is_number(values.type) and name not in nominal:
             table.numeric[name] = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

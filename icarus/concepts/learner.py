@@ -1,6 +1,6 @@
 """One hierarchy of concepts, with all that can be asked of it in terms of instances."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +9,12 @@ from icarus.actors.memory.forest import Forest
 from icarus.actors.memory.hierarchies import OBJECTS, PARTS
 from icarus.actors.memory.instances import ROW, Instances, is_object, send_to, some_objects
 from icarus.actors.memory.pool import MAX_INSTANCES, NONE
+from icarus.actors.memory.reading import Hierarchy
 from icarus.actors.memory.recall import Mixture, mix, number_weights, value_weights
 from icarus.actors.memory.records import PARTS as PARTS_KEY
 from icarus.actors.memory.records import Record, RecordEncoder
 from icarus.actors.memory.tables import encode_table
-from icarus.actors.memory.vocabulary import Value
+from icarus.actors.memory.vocabulary import Value, stem
 from icarus.concepts.frames import Columns, as_records, as_table
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.module import Array
@@ -44,15 +45,34 @@ class Learner:
         }
         self._encoder = RecordEncoder(vocabulary, self.nominal, (), learning=True)
         self._shape, self._room_left = (0, 0, 0), 0
+        self._view = NONE, Hierarchy(forest, OBJECTS, PARTS)
 
     @property
     def count(self) -> int:
         return int(self.forest.sizes(np.array([OBJECTS]))[0])
 
+    def hierarchy(self) -> Hierarchy:
+        if self._view[0] != self.count:
+            self._view = self.count, Hierarchy(self.forest, OBJECTS, PARTS)
+        return self._view[1]
+
+    def unknown(self, names: Iterable[str]) -> list[str]:
+        """Those that name no attribute, sequence or nested table that was learned."""
+        vocabulary = self.forest.vocabulary
+        others = [name for name in names if not (name in vocabulary.features or name in vocabulary.columns)]
+        stems = {stem(name) for name in vocabulary.names()} if others else set()
+        return [name for name in others if name not in stems and name != PARTS_KEY]
+
+    def refuse_unknown(self, names: Iterable[str]) -> None:
+        for name in self.unknown(names):
+            raise UsageError(f"there is no attribute {name!r}{did_you_mean(name, self.forest.vocabulary.names())}")
+
     def learn(self, batch: Batch) -> None:
+        fractional = set(self.forest.vocabulary.fractional)
         try:
             self.forest.learn(self.encode(batch, (), learning=True)[0])
         except UsageError:
+            self.forest.vocabulary.fractional = fractional
             self.forest.forget_unlearned()
             raise
         self._room_left = 0
@@ -95,7 +115,7 @@ class Learner:
         numbers = 0 if column is None else number_weights(forest.pool, whole, column)[0].sum()
         texts = value_weights(forest.pool, whole, forest.vocabulary.values(attribute)[1]).sum()
         if not numbers + texts:
-            hint = did_you_mean(attribute, set(forest.vocabulary.names()) - {attribute})
+            hint = did_you_mean(attribute, set(forest.vocabulary.names()) - {attribute}).partition("; choose")[0]
             raise UsageError(f"no object has been learned with the attribute {attribute!r}{hint}")
         return bool(numbers > texts)
 
@@ -109,6 +129,8 @@ class Learner:
             yield self.number(mixture, attribute) if numeric else self.value(mixture, values, features)
 
     def pieces(self, batch: Batch, hidden: Collection[str], width: int = 0) -> Iterator[tuple[Instances, int]]:
+        if not isinstance(batch, list) and self.count:
+            self._check_columns([name for name in batch[1] if name not in hidden], hidden)
         instances, count = self.encode(batch, hidden, learning=False)
         size = max(1, _CELLS_AT_ONCE // max(width, len(self.forest.vocabulary.attributes), 100))
         if 0 < count <= size:
@@ -135,6 +157,17 @@ class Learner:
         rows, order = np.arange(len(means)), np.argsort(means, axis=1)
         middle = order[rows, (np.take_along_axis(weights, order, axis=1).cumsum(axis=1) >= 0.5).argmax(axis=1)]
         return Guesses([round(median) for median in means[rows, middle].tolist()], deviation, None)
+
+    def _check_columns(self, names: list[str], hidden: Collection[str]) -> None:
+        if names and len(self.unknown(names)) == len(names):
+            known = [name for name in self.forest.vocabulary.names() if name not in hidden][:3]
+            raise UsageError(f"no column was learned: it has {names[:3]}, where the memory has {known}")
+        if (
+            names[-1:] == [f"x{len(names) - 1}"]
+            and not self.unknown([f"x{len(names)}"])
+            and not {*hidden} & {f"x{len(names)}"}
+        ):
+            raise UsageError(f"the array has {len(names)} columns, and more were learned")
 
     def _mixture(self, instances: Instances, count: int, asked: list[int] | None) -> Mixture:
         forest, objects = self.forest, is_object(instances)

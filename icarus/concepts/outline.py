@@ -73,8 +73,11 @@ def _telling(concept: Concept, parent: Concept | None, first: str | None) -> lis
     for name, counts in concept.values.items():
         shares = {value: count / concept.count for value, count in counts.items()}
         before = {value: parent.values.get(name, {}).get(value, 0) / parent.count if parent else 0 for value in shares}
-        value = next(iter(shares)) if name == first else max(shares, key=lambda v: shares[v] * (shares[v] - before[v]))
-        chance = "" if shares[value] == 1 else f" {min(max(shares[value], 0.01), 0.99):.0%}"
+        usual = [value for value, share in shares.items() if share >= 0.5 or name == first][
+            : 1 if name == first else None
+        ]
+        value = max(usual or shares, key=lambda each: shares[each] * (shares[each] - before[each]))
+        chance = "" if shares[value] == 1 else f" {_percent(shares[value])}"
         telling = shares[value] * (shares[value] - before[value]) if parent else shares[value] * (len(shares) > 1)
         traits.append((name != first, -telling, f"{_short(name)}={_short(value)}{chance}"))
     for name, (observed, mean, sd) in concept.numbers.items():
@@ -83,15 +86,23 @@ def _telling(concept: Concept, parent: Concept | None, first: str | None) -> lis
         telling = (
             observed / concept.count * (shift / (1 + shift + sd / whole.sd) if shift and whole else 0.5 * (not parent))
         )
-        traits.append((name != first, -telling, f"{_short(name)}={mean:.4g}" + (f"±{sd:.2g}" if sd else "")))
+        spread, share = (
+            f"±{sd:.2g}" * (sd > 0),
+            f" in {_percent(observed / concept.count)}" * (observed < concept.count),
+        )
+        traits.append((name != first, -telling, f"{_short(name)}={mean:.4g}{spread}{share}"))
     return [text for _, _, text in sorted(traits)[: _TRAITS + (first is not None)]]
 
 
 def _role(role: Concept, concept: Concept) -> str:
     fillers = role.fillers
     names = [f"p{part.id}" for part, _ in fillers[:_FILLERS]] + ["…"] * (len(fillers) > _FILLERS)
-    share = "" if role.count == concept.count else f" ({min(max(role.count / concept.count, 0.01), 0.99):.0%})"
+    share = "" if role.count == concept.count else f" ({_percent(role.count / concept.count)})"
     return f"part {'|'.join(names)}{share}: {', '.join(_telling(role, None, None))}".removesuffix(": ")
+
+
+def _percent(share: float) -> str:
+    return f"{min(max(share, 0.01), 0.99):.0%}"
 
 
 def printable(value: object) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from icarus.actors.memory import saved
 from icarus.actors.memory.forest import Forest
@@ -11,13 +12,14 @@ from icarus.actors.memory.saved import Memory
 from icarus.runtime.errors import UsageError
 
 
-def open_concepts(path: Path, agent: int | None, memory: Memory | None = None) -> Forest:
+def open_concepts(path: Path, agent: int | None, memory: Memory | None = None, **options: Any) -> Forest:
     memory = memory or saved.read(path)
     if not memory.hierarchies:
         raise UsageError(f"{path}: holds no concepts")
     if agent is not None and not 0 <= agent < memory.hierarchies:
-        raise UsageError(f"{path}: has no agent {agent}; its hierarchies are numbered 0 to {memory.hierarchies - 1}")
-    return forest_of(memory, agent)
+        held = f"those of agents 0 to {memory.hierarchies - 1}" if memory.hierarchies > 1 else "one hierarchy for all"
+        raise UsageError(f"{path}: has no concepts of agent {agent}; it holds {held}")
+    return forest_of(memory, agent, **options)
 
 
 def replace_concepts(path: Path, forest: Forest) -> None:

@@ -92,7 +92,21 @@ class Oracle:
         for kind, members in {"own": self.root.members + new.members, "roles": fillers}.items():
             for name in {name for member in members for name in member}:
                 if (due or (kind, name) not in self.acuities) and len(set(numbers := numbers_in(members, name))) > 1:
-                    self.acuities[kind, name] = self.acuity * deviation(numbers)
+                    self.acuities[kind, name] = self.acuity * self._robust_deviation(numbers, kind, name, due)
+
+    def _robust_deviation(self, numbers, kind, name, due):
+        instances, size = [leaf for leaf in leaves(self.root) for _ in leaf.members], min(len(self.root), 32) * due
+        sample = [instances[(2 * place + 1) * len(instances) // (2 * size)] for place in range(size)]
+        groups = [leaf.members if kind == "own" else [part for role in leaf.roles for part in role] for leaf in sample]
+        groups = [found for group in groups if (found := numbers_in(group, name))]
+        centre, spread = statistics.fmean(numbers), deviation(numbers)
+        while len(bulk := [group for group in groups if deviation(group, centre) <= 2 * spread]) >= 5:
+            centre = statistics.fmean(map(statistics.fmean, bulk))
+            trimmed = math.sqrt(statistics.fmean(deviation(group, centre) ** 2 for group in bulk))
+            if not 1e-12 < trimmed < spread / 5:
+                break
+            spread = trimmed
+        return spread
 
     def _sort(self, node, new):
         if not node.children:
@@ -168,8 +182,12 @@ class Oracle:
         return new
 
 
-def deviation(numbers):
-    mean = statistics.fmean(numbers)
+def leaves(node):
+    return [leaf for child in node.children for leaf in leaves(child)] or [node]
+
+
+def deviation(numbers, mean=None):
+    mean = statistics.fmean(numbers) if mean is None else mean
     return math.sqrt(statistics.fmean((number - mean) ** 2 for number in numbers))
 
 

@@ -53,6 +53,17 @@ class Orchard(icarus.Environment):
         self.steps[:] = saved["steps"]
 
 
+class Kits(Conveyor):
+    """An object's attributes are dealt out to two parts."""
+
+    def objects(self):
+        flat = super().objects()
+        rows, attributes = np.arange(3 * len(flat["owner"])), {}
+        for number, (name, values) in enumerate(flat["attributes"].items()):
+            attributes[name] = np.where(rows % 3 == 1 + number % 2, values.repeat(3), "" if number < 8 else np.nan)
+        return {"owner": rows // 3, "whole": np.where(rows % 3, rows - rows % 3, -1), "attributes": attributes}
+
+
 class Turning(Conveyor):
     """What was safe turns harmful at step 40."""
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from icarus.environments.messages import Actions, Percepts, Reads
     from icarus.environments.protocol import Environment, Outcome
     from icarus.environments.spaces import ActionSpace
+    from icarus.planning.planner import Planner
+    from icarus.planning.plans import Plan
     from icarus.result import Result
     from icarus.runtime.errors import IcarusError, RunFailed, UsageError
     from icarus.runtime.module import Module
@@ -28,6 +30,8 @@ __all__ = [
     "Motor",
     "Outcome",
     "Percepts",
+    "Plan",
+    "Planner",
     "Reads",
     "Recognition",
     "Result",
@@ -51,6 +55,7 @@ _HOMES = (
     "environments.messages",
     "actors.messages",
     "api",
+    "planning.planner",
     "concepts.estimator",
     "actors.motor.module",
     "actors.sensing.module",

@@ -14,6 +14,7 @@ import typer
 
 import icarus
 from icarus.concepts import commands as concept_commands
+from icarus.planning import commands as planning_commands
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped
 from icarus.runtime.layouts import Layout
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from icarus.result import Result
 
 app = typer.Typer(
-    help="Run many agents that sense selectively and form concepts.",
+    help="Run many agents that sense selectively, form concepts and plan.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -29,6 +30,7 @@ app = typer.Typer(
 )
 
 app.add_typer(concept_commands.app, name="concepts")
+app.command()(planning_commands.plan)
 
 _INTERRUPTED = 130
 

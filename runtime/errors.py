@@ -43,6 +43,12 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return "; choose from " + ", ".join(names.values())
 
 
+def printable(value: object) -> str:
+    """Control characters in a user's text must not reach a terminal."""
+    text = str(value)
+    return text if text.isprintable() else "".join(each if each.isprintable() else "�" for each in text)
+
+
 def explained(error: BaseException, culprit: str) -> IcarusError:
     """`error` as users should see it. A foreign one carries its traceback as text, which survives any journey."""
     if isinstance(error, IcarusError):

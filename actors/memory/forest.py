@@ -124,9 +124,15 @@ class Forest:
         """Hierarchies keep their shape."""
         self.vocabulary.weights, self._weighed = checked_weights(weights), 0
         self.pool = self.pool._replace(number_weights=np.zeros(0))
+        self.weigh_features(np.zeros(0), 0)
+
+    def weigh_features(self, weights: Array, start: int) -> None:
+        """Gives single features their weights, from this one on. No concept may have those, unless it is the first."""
         self.follow_vocabulary()
-        self.pool.nodes["overlaps"][: self.pool.state["nodes"][0]] = np.nan
-        reweigh_all(self.pool)
+        self.pool.feature_weights[start : len(weights)] = weights[start:]
+        if not start:
+            self.pool.nodes["overlaps"][: self.pool.state["nodes"][0]] = np.nan
+            reweigh_all(self.pool)
 
     def follow_vocabulary(self) -> None:
         """Makes room for the attributes and values that have appeared."""

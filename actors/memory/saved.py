@@ -2,7 +2,7 @@
 
 import fcntl
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +25,8 @@ class Memory(NamedTuple):
     objects: tuple[Packed, ...] = ()
     """A hierarchy for each agent in order, or one for all. Each is a tree of wholes and a tree of parts."""
     sensing: Statistics | None = None
+    plans: Mapping[str, Sequence[dict[str, Any] | None]] = {}
+    """By domain, a dumped library of cases for each agent in order, or one for all."""
 
     @property
     def hierarchies(self) -> int:
@@ -52,9 +54,14 @@ def read(path: Path) -> Memory:
     try:
         content = wire.decode(body)
         sensing = content["sensing"] and statistics.checked(content["sensing"])
-        return Memory(tuple(checked(group) for group in content["objects"]), sensing or None)
+        return Memory(tuple(checked(group) for group in content["objects"]), sensing or None, _checked_plans(content))
     except (ValueError, TypeError, KeyError, IndexError, AttributeError, UsageError) as error:
         raise UsageError(f"{path}: damaged: {error}") from None
+
+
+def read_if_any(path: Path) -> Memory:
+    """An empty file, such as `mktemp` makes, holds nothing that could be lost."""
+    return read(path) if path.is_dir() or (path.exists() and path.stat().st_size) else Memory()
 
 
 def write(path: Path, memory: Memory) -> None:
@@ -62,6 +69,7 @@ def write(path: Path, memory: Memory) -> None:
     content = {
         "objects": [group._asdict() for group in memory.objects],
         "sensing": memory.sensing and memory.sensing._asdict(),
+        "plans": dict(memory.plans),
     }
     encoder = wire.encoder()
     try:
@@ -101,6 +109,14 @@ def locked(path: Path, on_waiting: Callable[[], object] = lambda: None) -> Itera
             on_waiting()
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def _checked_plans(content: dict[str, Any]) -> dict[str, list[dict[str, Any] | None]]:
+    if not content.get("plans"):
+        return {}
+    from icarus.actors.memory.cases import checked_dump  # only planners need its kernels
+
+    return {str(name): [each and checked_dump(each) for each in dumps] for name, dumps in content["plans"].items()}
 
 
 def _header(encoded: bytes) -> tuple[dict[str, Any], int]:

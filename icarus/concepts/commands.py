@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icarus.runtime.errors import UsageError, did_you_mean
+from icarus.notices import compiling
+from icarus.runtime.errors import UsageError, did_you_mean, printable
 
 if TYPE_CHECKING:
     from icarus.concepts.files import Source
@@ -44,7 +45,7 @@ def learn(
     with storage.extending(memory, on_waiting, acuity=acuity, cutoff=cutoff) as forest:
         learner, known = Learner(forest, nominal or ()), len(forest.vocabulary.value_of)
         source = files.read(file, forest.vocabulary, learner.nominal, ignore or ())
-        with _compiling():
+        with compiling():
             forest.load_kernels(learning=True)
         with _placing_mistakes(file, source):
             instances, count = learner.encode(source.batch, (), learning=True)
@@ -78,9 +79,8 @@ def predict(
     """Predict an attribute for each instance in a file."""
     from icarus.concepts import files, spelling, storage
     from icarus.concepts.learner import Learner
-    from icarus.concepts.outline import printable
 
-    with _compiling():
+    with compiling():
         learner = Learner(storage.open_concepts(memory, agent), ())
         learner.forest.load_kernels(recall=True, attention=attention)
     vocabulary = learner.forest.vocabulary
@@ -123,7 +123,7 @@ def show(
 
     content, trees = saved.read(memory), {}
     if content.hierarchies or picture:
-        with _compiling():
+        with compiling():
             forest = storage.open_concepts(memory, agent, content)
         if attribute is not None and attribute not in (names := forest.vocabulary.names()):
             raise UsageError(f"{memory}: knows no attribute {attribute!r}{did_you_mean(attribute, names)}")
@@ -142,7 +142,7 @@ def show(
     if content.hierarchies:
         print(outline.as_text(trees))
     for line in statistics.in_words(sensing):
-        print(outline.printable(line))
+        print(printable(line))
 
 
 def _listed(names: list[str]) -> str:
@@ -159,16 +159,3 @@ def _placing_mistakes(file: Path, source: "Source") -> Iterator[None]:
         raise UsageError(f"{file}: {source.place(error.index)}: {error.cause}") from None
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
-
-
-@contextmanager
-def _compiling() -> Iterator[None]:
-    import threading
-
-    notice = threading.Timer(3, print, ["working; the first use after installing also compiles"], {"file": sys.stderr})
-    notice.daemon = True
-    notice.start()
-    try:
-        yield
-    finally:
-        notice.cancel()

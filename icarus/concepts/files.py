@@ -16,9 +16,8 @@ from icarus.actors.memory.records import MISSING
 from icarus.actors.memory.vocabulary import Vocabulary
 from icarus.concepts.frames import Columns, unpack
 from icarus.concepts.learner import Batch
-from icarus.concepts.outline import printable
 from icarus.concepts.spelling import folded
-from icarus.runtime.errors import UsageError
+from icarus.runtime.errors import UsageError, printable
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null")

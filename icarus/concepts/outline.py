@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from icarus.actors.memory.reading import Concept, Hierarchy
+from icarus.runtime.errors import printable
 
 DEPTH = 2
 _TRAITS, _FILLERS, _ROLES = 3, 3, 8
@@ -103,12 +104,6 @@ def _role(role: Concept, concept: Concept) -> str:
 
 def _percent(share: float) -> str:
     return f"{min(max(share, 0.01), 0.99):.0%}"
-
-
-def printable(value: object) -> str:
-    """Control characters in a user's text must not reach a terminal."""
-    text = str(value)
-    return text if text.isprintable() else "".join(each if each.isprintable() else "�" for each in text)
 
 
 def _short(value: object) -> str:

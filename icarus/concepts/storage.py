@@ -39,8 +39,7 @@ def extending(path: Path, on_waiting: Callable[[], object], **options: float | N
 
 
 def _existing(path: Path) -> Memory:
-    """An empty file, such as `mktemp` makes, holds nothing that could be lost."""
-    memory = saved.read(path) if path.is_dir() or (path.exists() and path.stat().st_size) else Memory()
+    memory = saved.read_if_any(path)
     if memory.hierarchies > 1:
         raise UsageError(
             f"{path}: holds the private concepts of {memory.hierarchies:,} agents, which this would lose; "

@@ -1,0 +1,1 @@
+"""Finds plans, and learns from them."""

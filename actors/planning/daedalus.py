@@ -1,0 +1,114 @@
+"""One attempt at one problem: recall first, then search, and then whatever can be learned."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from icarus.actors.memory.cases import Cases, Library
+from icarus.actors.planning.advice import known_features, new_advice, weigh_actions
+from icarus.actors.planning.budget import Room, Working
+from icarus.actors.planning.features import Survey, Words, new_survey
+from icarus.actors.planning.grounding import Grounding
+from icarus.actors.planning.lessons import cases_of
+from icarus.actors.planning.means_ends import MeansEnds
+from icarus.actors.planning.relaxation import Relaxation
+from icarus.actors.planning.search import Search
+from icarus.actors.planning.shortening import eliminate_actions, search_neighbourhood
+from icarus.actors.planning.states import State
+from icarus.runtime.module import Array
+
+_RECOMMENDED = 3
+
+
+class Experience:
+    """A library of cases, in the terms of one domain."""
+
+    def __init__(self, words: Words, library: Library) -> None:
+        self.words, self.library = words, library
+
+    @cached_property
+    def known(self) -> tuple[Array, Array]:
+        return known_features(self.words, self.library)
+
+    def learn(self, cases: Cases) -> None:
+        self.library.learn(cases)
+        self.__dict__.pop("known", None)
+
+
+class Attempt:
+    """It may be dropped at any pause. `plan` is then the best so far."""
+
+    def __init__(self, grounding: Grounding, start: Array, goal: Array, experience: Experience, room: Room) -> None:
+        self._grounding, self._experience, self._room = grounding, experience, room
+        self._problem = grounding.task, start, goal
+        self._states: list[State] = []
+        self.plan: Array | None = None
+        self.stage: Literal["recall", "search"] = "search"
+        self.heeds_memory = experience.library.count > 0
+        """The caller clears this when half the budget is spent, so that bad advice can never cost more."""
+
+    @property
+    def expanded(self) -> int:
+        return sum(int(state.tally["expanded"][0]) for state in self._states)
+
+    def solve(self) -> Working[None]:
+        """If it ends without a plan, there is none."""
+        if self.heeds_memory:
+            yield from self._recall()
+        if self.plan is None:
+            yield from self._search()
+
+    def shorten(self, effort: int) -> Working[None]:
+        """Goes round again for as long as that helps, with this much work each time."""
+        assert self.plan is not None
+        costs = self._grounding.task.costs
+        while True:
+            self.plan = yield from eliminate_actions(*self._problem, self.plan)
+            if not effort:
+                return
+            plan = yield from search_neighbourhood(*self._problem, self.plan, effort, Room(self._room.left))
+            if (costs[plan].sum(), len(plan)) >= (costs[self.plan].sum(), len(self.plan)):
+                return
+            self.plan = plan
+
+    def lessons(self) -> Working[Cases]:
+        assert self.plan is not None
+        return cases_of(*self._problem, self.plan, self._experience.words, self._survey, self._room)
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return new_survey(self._experience.words, self._grounding)
+
+    def _recall(self) -> Working[None]:
+        library = self._experience.library
+        self._advice = new_advice(library, *self._experience.known)
+        analysis = MeansEnds(*self._problem, Room(self._room.left))
+        self._states.append(analysis.state)
+        work = analysis.run(self._survey, library.forest.pool, self._advice)
+        try:
+            while self.heeds_memory:
+                yield next(work)
+        except StopIteration as stop:
+            self.plan, self.stage = stop.value, "search" if stop.value is None else "recall"
+
+    def _search(self) -> Working[None]:
+        """A search that heeds memory takes turns with one that does not. Either is complete."""
+        advisers = [None, self._advise] if self.heeds_memory else [None]
+        searches = [Search(*self._problem, self._room, adviser) for adviser in advisers]
+        self._states += [search.state for search in searches]
+        works, spent = [search.run() for search in searches], [1, 0]
+        try:
+            while True:
+                turn = int(self.heeds_memory and spent[1] < spent[0])
+                work = next(works[turn])
+                spent[turn] += work
+                yield work
+        except StopIteration as stop:
+            self.plan = stop.value
+
+    def _advise(self, state: State, relaxation: Relaxation, actions: Array) -> int:
+        chances, pool = np.zeros(len(actions)), self._experience.library.forest.pool
+        weigh_actions(self._grounding.task, state, relaxation, self._survey, pool, self._advice, actions, chances)
+        actions[:] = actions[np.argsort(-chances, kind="stable")]
+        return min(len(actions), _RECOMMENDED)

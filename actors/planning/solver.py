@@ -1,0 +1,150 @@
+"""Takes a problem from names to a plan, by whichever planner suits it, and reuses groundings."""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
+
+from icarus.actors.memory.cases import Cases
+from icarus.actors.planning.budget import OutOfRoom, Room, Working, finished
+from icarus.actors.planning.daedalus import Attempt, Experience
+from icarus.actors.planning.features import Words
+from icarus.actors.planning.grounding import Grounding, split_goal
+from icarus.actors.planning.htn import Decomposed, Decomposition, walk
+from icarus.actors.planning.program import Program
+from icarus.knowledge.logic import Atom, Domain, Formula, Problem
+
+Status = Literal["solved", "unsolvable", "out-of-budget"]
+Stage = Literal["recall", "search", "htn"]
+
+_KEPT_BYTES = 200_000_000
+_SHORTENING, _SHORTENING_TO_LEARN = 40_000, 5_000_000
+"""The work of one search around a plan, at least. It is never less than finding the plan took."""
+
+
+class _Grounded(NamedTuple):
+    grounding: Grounding
+    work: list[int]
+    size: int
+
+
+class Solver:
+    """For one domain."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain, self.program = domain, lru_cache(64)(lambda goal: Program(domain, goal))
+        self._kept: OrderedDict[Hashable, _Grounded] = OrderedDict()
+        self._kept_bytes = 0
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.domain)
+
+    def ground(self, problem: Problem, rest_of_goal: Formula, room: Room) -> Working[Grounding]:
+        """One that was kept is charged as it was the first time, so keeping it changes no result."""
+        key = tuple(problem.objects.items()), problem.facts, tuple(problem.values.items()), rest_of_goal
+        if key in self._kept:
+            self._kept.move_to_end(key)
+            grounding, work, size = self._kept[key]
+            yield from work
+            room.take(size)
+            return grounding
+        grounding, work, left = Grounding(self.program(rest_of_goal), problem), [], room.left
+        for each in grounding.build(problem, room):
+            work.append(each)
+            yield each
+        if key not in self._kept:
+            self._kept[key] = _Grounded(grounding, work, left - room.left)
+            self._kept_bytes += left - room.left
+        while self._kept_bytes > _KEPT_BYTES and len(self._kept) > 1:
+            self._kept_bytes -= self._kept.popitem(last=False)[1].size
+        return grounding
+
+    def forget(self) -> None:
+        self._kept.clear()
+        self._kept_bytes = 0
+
+
+class Job:
+    """It may be dropped at any pause; its attributes then say how far it has come."""
+
+    def __init__(
+        self, solver: Solver, problem: Problem, basis: Problem | None, experience: Experience, room: int
+    ) -> None:
+        """`basis` is an earlier job's, whose grounding is used if it will do."""
+        self._solver, self._problem, self._experience, self._room = solver, problem, experience, Room(room)
+        self.basis = basis
+        self.cases: Cases | None = None
+        self.tasks: tuple[Decomposed, ...] | None = None
+        self._attempt: Attempt | None = None
+        self._decomposition: Decomposition | None = None
+        self._is_over = self._is_hurried = False
+
+    @property
+    def status(self) -> Status:
+        if self.tasks is not None or (self._attempt and self._attempt.plan is not None):
+            return "solved"
+        return "unsolvable" if self._is_over else "out-of-budget"
+
+    @property
+    def stage(self) -> Stage:
+        return "htn" if self._problem.network else self._attempt.stage if self._attempt else "search"
+
+    @property
+    def expanded(self) -> int:
+        stage = self._attempt or self._decomposition
+        return stage.expanded if stage else 0
+
+    @property
+    def plan(self) -> list[Atom]:
+        if self._attempt and self._attempt.plan is not None:
+            return self._grounding.steps(self._attempt.plan)
+        return [each.task for each, _ in walk(self.tasks or ()) if each.method is None]
+
+    def hurry(self) -> None:
+        """Half of the budget is spent."""
+        self._is_hurried = True
+        if self._attempt:
+            self._attempt.heeds_memory = False
+
+    def run(self, learn_from: tuple[Stage, ...] = (), shortening: int = _SHORTENING) -> Working[None]:
+        try:
+            if self._problem.network:
+                self._decomposition = Decomposition(self._problem, self._room)
+                self.tasks = yield from self._decomposition.run()
+            else:
+                yield from self._solve(learn_from, shortening)
+        except (OutOfRoom, MemoryError):
+            return
+        self._is_over = True
+
+    def _solve(self, learn_from: tuple[Stage, ...], shortening: int) -> Working[None]:
+        literals, rest = split_goal(self._problem)
+        start = None
+        if self.basis and self._shares_statics(self.basis):
+            self._grounding = finished(self._solver.ground(self.basis, rest, Room(self._room.left)))
+            start = self._grounding.state(self._problem.facts)
+        if start is None:
+            self._grounding = yield from self._solver.ground(self._problem, rest, self._room)
+            self.basis, start = self._problem, self._grounding.state(self._problem.facts)
+        goal = self._grounding.goal(literals)
+        if start is None or goal is None:
+            return
+        attempt = self._attempt = Attempt(self._grounding, start, goal, self._experience, self._room)
+        attempt.heeds_memory &= not self._is_hurried
+        spent = 0
+        for work in attempt.solve():
+            spent += work
+            yield work
+        if attempt.plan is None or not len(attempt.plan):
+            return
+        learning = attempt.stage in learn_from
+        effort = max(shortening, spent) if attempt.stage == "search" else 0
+        yield from attempt.shorten(max(effort, _SHORTENING_TO_LEARN * learning))
+        if learning:
+            self.cases = yield from attempt.lessons()
+
+    def _shares_statics(self, basis: Problem) -> bool:
+        problem, changing = self._problem, self._solver.domain.changing
+        same_objects = list(basis.objects.items()) == list(problem.objects.items()) and basis.values == problem.values
+        return same_objects and all(fact[0] in changing for fact in basis.facts ^ problem.facts)

@@ -1,0 +1,145 @@
+"""`icarus.Planner`: plans for the problems of one domain, and gets better at them."""
+
+import threading
+import time
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from icarus.actors.memory import saved
+from icarus.actors.memory.cases import Cases, Library
+from icarus.actors.planning.daedalus import Experience
+from icarus.actors.planning.solver import Job, Solver
+from icarus.actors.planning.warm_up import load_kernels
+from icarus.knowledge.inference import Situation, Universe
+from icarus.knowledge.logic import Problem
+from icarus.knowledge.pddl.domains import read_domain
+from icarus.knowledge.pddl.problems import read_facts, read_goal, read_problem
+from icarus.knowledge.pddl.syntax import Text, text_of
+from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT
+from icarus.planning.plans import Plan
+from icarus.runtime.errors import UsageError
+
+Place = str | PathLike[str]
+
+
+class Planner:
+    """A domain or a problem is a file of PDDL or HDDL, or the text itself. `memory` is a saved one to start from."""
+
+    def __init__(
+        self,
+        domain: Place,
+        memory: Place | None = None,
+        *,
+        agent: int = 0,
+        time_limit: float = TIME_LIMIT,
+        memory_limit: float = MEMORY_LIMIT,
+    ) -> None:
+        """The limits are for each problem, in seconds and megabytes. `agent` picks one of a run's private memories."""
+        for name, limit in {"time limit": time_limit, "memory limit": memory_limit}.items():
+            if not (isinstance(limit, int | float) and limit > 0):
+                raise UsageError(f"the {name} must be a number above 0, not {limit!r}")
+        self.time_limit, self.memory_limit = time_limit, memory_limit
+        self._solver, self._lock = Solver(read_domain(text_of(domain, "the domain"))), threading.RLock()
+        self.domain = self._solver.domain
+        stored = () if memory is None else saved.read(Path(memory).expanduser()).plans.get(self.domain.name, ())
+        dump = stored[agent % len(stored)] if stored else None
+        self._experience = Experience(self._solver.words, Library.load(dump) if dump else Library())
+        self._unsaved: list[Cases] = []
+        self._saved_in = None if memory is None else Path(memory).expanduser().resolve()
+        self._last: Plan | None = None
+        self._basis: Problem | None = None
+
+    @property
+    def cases(self) -> int:
+        """How many choices of operator, made or rejected, it remembers."""
+        return self._experience.library.count
+
+    def read(self, problem: Place) -> Problem:
+        return read_problem(text_of(problem, "the problem"), self.domain)
+
+    def prepare(self, *, learn: bool = False) -> None:
+        """Loads or compiles the kernels, which no limit covers. Planning does this if need be."""
+        if not self.domain.tasks:
+            load_kernels(memory=learn or self.cases > 0)
+
+    def plan(self, problem: Place, *, learn: bool = False) -> Plan:
+        with self._lock:
+            self.prepare(learn=learn)
+            began, text = time.perf_counter(), text_of(problem, "the problem")
+            self._solver.forget()
+            self._basis = None
+            label = text.label if text.content is problem else str(problem)
+            return self._solve(label, read_problem(text, self.domain), began, learn)
+
+    def replan(
+        self,
+        *,
+        after: int = 0,
+        add: Iterable[str] = (),
+        remove: Iterable[str] = (),
+        goal: str | None = None,
+        learn: bool = False,
+    ) -> Plan:
+        """For the last problem, `after` so many steps of its plan, with changed facts or another goal."""
+        with self._lock:
+            self.prepare(learn=learn)
+            began, last = time.perf_counter(), self._last
+            if last is None or not 0 <= after <= len(last.actions):
+                raise UsageError(f"after: the last plan has {len(last.actions)} steps" if last else "plan first")
+            problem, facts = last.solved, last.solved.facts
+            if after:
+                universe = Universe(problem)
+                changing = universe.start
+                for step in last.actions[:after]:
+                    changing = Situation(universe, changing).after(step)
+                facts = universe.static.facts | changing
+            added, removed = (read_facts(_listed(*each), problem) for each in (("add", add), ("remove", remove)))
+            problem = problem._replace(facts=facts - removed | added)
+            if goal is not None:
+                problem = problem._replace(goal=read_goal(Text("goal", goal), problem))
+            return self._solve(last.problem, problem, began, learn)
+
+    def save(self, path: Place) -> None:
+        """Into the memory that it came from, it adds what it has learned since, so that no writer undoes another.
+
+        In any other, it replaces this domain's cases. All else in the file is kept.
+        """
+        target = Path(path).expanduser()
+        with self._lock, saved.locked(target):
+            memory, library = saved.read_if_any(target), self._experience.library
+            stored = memory.plans.get(self.domain.name, ())
+            if len(stored) > 1:
+                raise UsageError(
+                    f"{target}: holds the private plan cases of {len(stored):,} agents, which this would lose"
+                )
+            if stored and stored[0] and target.resolve() == self._saved_in:
+                theirs = Library.load(stored[0])
+                if theirs.count + sum(len(cases.stops) for cases in self._unsaved) != library.count:
+                    for cases in self._unsaved:
+                        theirs.learn(cases)
+                    library, self._experience = theirs, Experience(self._solver.words, theirs)
+            if library.count:
+                memory = memory._replace(plans={**memory.plans, self.domain.name: [library.dump()]})
+            saved.write(target, memory)
+            self._unsaved, self._saved_in = [], target.resolve()
+
+    def _solve(self, label: str, problem: Problem, began: float, learn: bool) -> Plan:
+        job = Job(self._solver, problem, self._basis, self._experience, int(min(self.memory_limit, 1e9) * 1e6))
+        for _ in job.run(("recall", "search") if learn else ()):
+            spent = time.perf_counter() - began
+            if spent > self.time_limit:
+                break
+            if 2 * spent > self.time_limit:
+                job.hurry()
+        if job.cases:
+            self._experience.learn(job.cases)
+            self._unsaved.append(job.cases)
+        actions, self._basis = job.plan, job.basis
+        seconds = time.perf_counter() - began
+        self._last = Plan(label, job.status, job.stage, job.expanded, seconds, actions, problem, job.tasks)
+        return self._last
+
+
+def _listed(label: str, facts: Iterable[str]) -> Text:
+    return Text(label, facts if isinstance(facts, str) else "\n".join(facts))

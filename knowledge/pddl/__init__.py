@@ -1,0 +1,1 @@
+"""Reads PDDL, and its hierarchical extension HDDL."""

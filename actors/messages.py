@@ -2,7 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from icarus.environments.messages import SceneChange, Setting
 from icarus.environments.protocol import Objects
+from icarus.knowledge.logic import Atom
 from icarus.runtime.module import Array
 
 NO_STATE = -1
@@ -62,6 +64,54 @@ class Answers(NamedTuple):
     """By source: the logarithm of the unit of its sums."""
     sums: Array
     """By source, object and belief: the weight of the evidence, and that times the belief."""
+
+
+class News(NamedTuple):
+    """From sensing to the motor of an agent that plans."""
+
+    active: Array
+    first: Array
+    scenes: list[SceneChange]
+    sensed: list[tuple[int, tuple[Atom, ...]]]
+    """For each agent for which they have changed, all the facts that its readings give."""
+
+
+Request = tuple[Setting, tuple[Atom, ...]]
+"""A problem, as far as the agent file does not give it: the setting, and the facts in order."""
+
+
+class Requests(NamedTuple):
+    """From the motor to planning. Each takes the place of that agent's last."""
+
+    problems: list[tuple[int, Request | None]]
+    """None withdraws it, and says that a new episode has begun."""
+
+
+class Plans(NamedTuple):
+    """From planning to the motor, for the agents whose request is settled. One that has no plan gets an empty one."""
+
+    plans: list[tuple[int, tuple[Atom, ...]]]
+
+
+class Steps(NamedTuple):
+    """From the motor to sensing."""
+
+    begun: Array
+    """The agents that have begun a plan step, or ended one."""
+    steps: list[tuple[int, Atom, list[int]]]
+    """For those at least, the step, which may be empty; and the numbers of its operator and its arguments."""
+
+
+class Lessons(NamedTuple):
+    """From planning to every shard of a shared memory, in the order of the agents."""
+
+    cases: list[tuple[Any, ...]]
+
+
+class Edition(NamedTuple):
+    """From a shard to planning: the dumped library of cases, at the end of an epoch in which it has grown."""
+
+    library: dict[str, Any] | None
 
 
 class Counts(NamedTuple):

@@ -1,7 +1,8 @@
 """Coverage, plan length and time of `icarus plan`, untrained and trained, on a folder of competition problems.
 
 The folder has `classical/DOMAIN/`, `htn/DOMAIN/`, `learning/DOMAIN/{train,test}/` and `learning/best_known.tsv`.
-If `up-fast-downward` is installed, its `lama-first` runs beside ours. `--keep FILE` saves the plans for `validate_plans.py`.
+If `up-fast-downward` is installed, its `lama-first` runs beside ours. `--validate` has every plan
+checked as the tests do, which takes some minutes.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from harness import print_row
@@ -49,10 +51,18 @@ def total(results: dict[Path, dict], key: str, paths) -> float:
     return sum(results[path][key] for path in paths)
 
 
+def validate(results: list[dict]) -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from support.validators import verdict
+
+    verdicts = Counter(verdict(each["domain"], each["problem"], each["plan"], each.get("trace")) for each in results)
+    print("plans:", dict(verdicts))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--validate", action="store_true")
     options = parser.parse_args()
     folder, untrained, trained, classical, hierarchical = options.folder.resolve(), {}, {}, {}, {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -64,11 +74,7 @@ def main() -> None:
     for domain in sorted(folder.glob("classical/*/domain.pddl")):
         classical |= ours(domain, [domain.parent])
     for domain in sorted(folder.glob("htn/*/domain.hddl")):
-        hierarchical |= ours(domain, [domain.parent])
-    if options.keep:
-        options.keep.write_text(
-            json.dumps([each for group in (untrained, trained, classical) for each in group.values()])
-        )
+        hierarchical |= ours(domain, [domain.parent], "--trace")
     planners = {"untrained": untrained | classical, "trained": trained}
     if peer := importlib.util.find_spec("up_fast_downward"):
         driver = Path(peer.origin).parent / "downward" / "fast-downward.py"
@@ -97,8 +103,13 @@ def main() -> None:
             *(f"{total(each, 'expanded', paths):,}" for each in (trained, untrained)),
         )
     print(
-        f"hierarchical: {len(solved(hierarchical))} of {len(hierarchical)}, in {total(hierarchical, 'seconds', hierarchical):.1f} s"
+        "hierarchical:",
+        len(solved(hierarchical)),
+        "in seconds:",
+        round(total(hierarchical, "seconds", hierarchical), 1),
     )
+    if options.validate:
+        validate([each for group in (untrained, trained, classical, hierarchical) for each in solved(group).values()])
 
 
 if __name__ == "__main__":

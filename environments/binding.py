@@ -12,6 +12,7 @@ from icarus.environments.protocol import Environment
 from icarus.environments.spaces import ActionSpace
 from icarus.environments.worlds import WORLDS
 from icarus.knowledge.agent import Agent, import_callable
+from icarus.knowledge.planning import check_without_scenes
 from icarus.runtime.errors import blaming, did_you_mean
 
 Maker = Callable[[range, int], Environment]
@@ -44,8 +45,12 @@ def bind(agent: Agent, seed: int) -> Binding:
                         f"{sensor.at} is beyond the observation, whose positions are 0 to {world.observation_size - 1}"
                     )
                     raise agent.file.mistake(("sensors", name), cause)
-            if agent.sections.recognition and type(world).objects is Environment.objects:
-                raise agent.file.mistake(("recognition",), "the environment shows no objects: it has no objects()")
+            needing = [("states", index, "over") for index, state in enumerate(agent.sections.states) if state.over]
+            if (agent.sections.recognition or needing) and type(world).objects is Environment.objects:
+                place = needing[0] if needing else ("recognition",)
+                raise agent.file.mistake(place, "the environment shows no objects: it has no objects()")
+            if agent.planning and type(world).scenes is Environment.scenes:
+                check_without_scenes(agent.file, agent.sections, agent.planning)
             reads = hasattr(world, "read")
             return Binding(agent, make, world.actions, world.agents_per_world, reads, tuple(world.measures))
 
@@ -61,6 +66,10 @@ def _probe(agent: Agent, make: Maker, seed: int) -> Iterator[Environment]:
 
 def _maker(agent: Agent) -> Maker:
     file, section = agent.file, agent.sections.environment
+    if section.domain is not None:
+        from icarus.environments.worlds.pddl import maker
+
+        return maker(agent)
     if section.world is None:
         from icarus.environments.adapters.gymnasium_worlds import GymnasiumWorlds, find_spec
 

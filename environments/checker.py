@@ -16,7 +16,8 @@ from icarus.runtime.module import Array
 
 _WORLDS = 3
 _STEPS = 4
-_TAKEN = (*FIXED_COLUMNS, "unmatched", "interrupted_episodes", "recognitions", "attributes_shown", "attributes_read")
+_METRICS = ("unmatched", "interrupted_episodes", "recognitions", "attributes_shown", "attributes_read", "failed_steps")
+_TAKEN = (*FIXED_COLUMNS, *_METRICS, "plans", "plans_recalled", "problems_unsolved", "states_expanded")
 
 
 def _require(holds: object, rule: str) -> None:

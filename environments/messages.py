@@ -3,7 +3,13 @@
 from typing import NamedTuple
 
 from icarus.environments.protocol import Objects
+from icarus.knowledge.logic import Atom
 from icarus.runtime.module import Array
+
+Setting = tuple[tuple[tuple[str, tuple[str, ...]], ...], str | None, str | None, tuple[tuple[Atom, float], ...]]
+"""All of a scene but its facts."""
+SceneChange = tuple[int, list[Atom], list[Atom], Setting | None]
+"""An agent's row, the facts that it has gained and lost, and its setting if that is new."""
 
 
 class Percepts(NamedTuple):
@@ -16,6 +22,8 @@ class Percepts(NamedTuple):
     values: Array | None
     """Every sensor's value, or None if the environment is read on request."""
     objects: Objects | None
+    scenes: list[SceneChange] | None = None
+    """For the agents whose scene has changed."""
 
 
 class Reads(NamedTuple):

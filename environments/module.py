@@ -9,6 +9,7 @@ from icarus.environments.binding import Binding
 from icarus.environments.ledger import Ledger
 from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads
 from icarus.environments.protocol import Outcome
+from icarus.environments.scenes import SceneWatch
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays, shaped
 
@@ -32,6 +33,7 @@ class EnvironmentModule(Module):
         self._active = np.ones(self._count, bool)
         self._first = np.ones(self._count, bool)
         self._gives_feedback, self._feedback = binding.agent.sections.recognition is not None, Feedback(np.zeros(0))
+        self._scenes = binding.agent.planning and SceneWatch(cohort.agents)
         self.finished = False
         # Even a run with no finished episode has a table, with its columns.
         self._unreported: dict[str, Array] | None = self._ledger.interrupt(np.zeros(0, np.int64))
@@ -39,7 +41,8 @@ class EnvironmentModule(Module):
 
     def observe(self) -> Percepts:
         values = None if self._read_on_request else self._by_sensor(self._world.observe(), "observe()")
-        return Percepts(self._active, self._first, values, self._world.objects())
+        scenes = self._scenes.changes(self._world.scenes()) if self._scenes else None
+        return Percepts(self._active, self._first, values, self._world.objects(), scenes)
 
     def read(self, request: Reads) -> Readings:
         if not request.mask.any():

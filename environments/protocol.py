@@ -1,6 +1,7 @@
 """The environment protocol."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple, TypedDict
 
 from icarus.environments.spaces import ActionSpace
@@ -28,6 +29,20 @@ class Objects(TypedDict):
     """The index of the earlier object that it is a part of, or -1."""
     attributes: dict[str, Array]
     """Numbers or text. NaN or "" marks an attribute that the object lacks."""
+
+
+class Scene(NamedTuple):
+    """What a planning agent is told. Any of it may change at any step."""
+
+    facts: Set[tuple[str, ...]]
+    """Each a predicate and its arguments."""
+    objects: Mapping[str, str | tuple[str, ...]] = {}
+    """Their types. An object that is only met in a fact gets the type that the predicate asks for."""
+    goal: str | None = None
+    domain: str | None = None
+    """In PDDL, as the goal is. It takes the place of the agent's, which is how operators appear."""
+    values: Mapping[tuple[str, ...], float] = {}
+    """Of the functions that give costs."""
 
 
 class Environment(ABC):
@@ -58,6 +73,10 @@ class Environment(ABC):
 
     def objects(self) -> Objects | None:
         """The rest of the observation, if it has a varying number of objects."""
+        return None
+
+    def scenes(self) -> Sequence[Scene] | None:
+        """For agents that plan: one for each."""
         return None
 
     @abstractmethod

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from icarus.api import check, load, new, resume, run, status
     from icarus.concepts.estimator import Concepts
     from icarus.environments.messages import Actions, Percepts, Reads
-    from icarus.environments.protocol import Environment, Outcome
+    from icarus.environments.protocol import Environment, Outcome, Scene
     from icarus.environments.spaces import ActionSpace
     from icarus.planning.planner import Planner
     from icarus.planning.plans import Plan
@@ -36,6 +36,7 @@ __all__ = [
     "Recognition",
     "Result",
     "RunFailed",
+    "Scene",
     "Sensing",
     "Situation",
     "UsageError",

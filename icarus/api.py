@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from icarus import agents as agent_files
 from icarus.knowledge.agent_file import read_text
+from icarus.knowledge.planning_options import with_absolute_paths
 from icarus.result import Result
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError, blaming, did_you_mean
@@ -118,7 +119,7 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent
         if checked.sections.environment.world:
             with blaming("the environment"), checked.file.at("environment", "world"):
                 check_behaviour(plan.binding.make)
-        if checked.sections.functions or checked.replaces_modules:
+        if checked.sections.functions or checked.replaces_modules or checked.planning or checked.arguments.gates:
             # Agents that share a memory do depend on one another, so the trial gives them private ones.
             private = request[0].changed(overrides={**request[0].overrides, "memory.scope": "private"})
             with planned(private, request[1]) as trial, blaming("a trial of the agent"), checked.file.at():
@@ -151,7 +152,7 @@ def _request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) 
         agent=str(Path(agent)),
         agent_sha256=digest(text),
         code_folder=None if path in agent_files.BUILT_IN.values() else str(path.resolve().parent),
-        overrides=dict(overrides or {}),
+        overrides=with_absolute_paths(overrides or {}),
         **options,
     )
     return settings, text

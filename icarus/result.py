@@ -59,6 +59,7 @@ class Result:
             metrics={
                 **{f"sensing_rate_{name}": rate for name, rate in means("reads.").items()},
                 **means("mean."),
+                **{name[6:]: int(counts.sum()) for name, counts in totals.items() if name.startswith("total.")},
                 "interrupted_episodes": int(totals["interrupted"].sum()),
             },
             actors=status.actors,

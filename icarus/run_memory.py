@@ -8,7 +8,7 @@ import psutil
 
 from icarus.actors.memory import saved, statistics
 from icarus.actors.memory.packed import Packed
-from icarus.actors.memory.saved import Memory
+from icarus.actors.memory.saved import Memory, Shelf
 from icarus.actors.memory.statistics import Statistics
 from icarus.actors.sensing.experience import Experience
 from icarus.environments.binding import Binding
@@ -25,10 +25,11 @@ def open_start(path: Path, agent: Agent, agents: int) -> Memory:
     memory, sections = saved.read(path), agent.sections
     recognises = sections.recognition is not None and memory.hierarchies > 0
     senses = memory.sensing is not None and not set(memory.sensing.keys).isdisjoint(Experience(agent).keys)
-    if not (recognises or senses):
+    plans = agent.planning is not None and agent.planning.base.domain.name in memory.plans
+    if not (recognises or senses or plans):
         raise UsageError(
-            f"{path}: holds nothing that this agent uses: concepts need [recognition], and sensing statistics need "
-            "the policy 'learned' and states of the same names"
+            f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases a domain of the same "
+            "name, and sensing statistics the policy 'learned' and states of the same names"
         )
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.
@@ -58,7 +59,8 @@ def export(run: Path, binding: Binding, worlds: int) -> None:
     start = saved.read(run / START) if (run / START).exists() else Memory()
     objects = _objects(checkpoints, tick, binding.agent, worlds)
     sensing = _sensing(checkpoints, tick, binding, worlds, start.sensing)
-    if (memory := Memory(objects or start.objects, sensing or start.sensing)).objects or memory.sensing:
+    plans = {**start.plans, **_plans(checkpoints, tick, binding.agent, worlds)}
+    if any(memory := Memory(objects or start.objects, sensing or start.sensing, plans)):
         with saved.locked(run / EXPORT):
             saved.write(run / EXPORT, memory)
 
@@ -74,6 +76,24 @@ def _objects(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> 
     holding = SharedHolding(agent.sections.recognition, agent.sections.memory.cut, 0, 1)
     holding.load(dumps)
     return (holding.export(),)
+
+
+def _plans(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> dict[str, Shelf]:
+    if agent.planning is None:
+        return {}
+    shelf = Shelf([], [])
+    if agent.sections.memory.scope == "private":
+        for dump in checkpoints.dumps(tick, "planning", range(worlds)):
+            shelf.of_agent.extend(number + len(shelf.libraries) for number in dump["of_agent"])
+            shelf.libraries.extend(dump["libraries"])
+    else:
+        from icarus.actors.memory.shared_cases import SharedCases
+
+        cases = SharedCases(None, 1, 0)
+        cases.load(next(dump["plans"] for dump in checkpoints.dumps(tick, "memory", range(worlds)) if dump["plans"]))
+        cases.study([])
+        shelf = Shelf([cases.dump()["library"]], [0])
+    return {agent.planning.base.domain.name: shelf} if any(shelf.libraries) else {}
 
 
 def _sensing(

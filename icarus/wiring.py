@@ -5,9 +5,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from icarus.actors.messages import Answers, Beliefs, Counts, Sighting, Situation, Things
+from icarus.actors.messages import (
+    Answers,
+    Beliefs,
+    Counts,
+    Edition,
+    Lessons,
+    News,
+    Plans,
+    Requests,
+    Sighting,
+    Situation,
+    Steps,
+    Things,
+)
 from icarus.actors.motor.actions import tabulate
 from icarus.actors.motor.module import Motor
+from icarus.actors.sensing.arguments import standing_sensors
 from icarus.actors.sensing.cycle import ROUNDS
 from icarus.actors.sensing.experience import Experience
 from icarus.actors.sensing.module import Sensing
@@ -33,7 +47,7 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
     sections, sensing_keys = binding.agent.sections, Experience(binding.agent).keys
     tabulate(binding.agent, binding.actions)  # finds a bad action before anything starts
     shared = sections.memory.scope == "shared"
-    phases = _phases(binding.read_on_request, sections.recognition is not None, shared and bool(sensing_keys))
+    phases = _phases(binding, shared and bool(sensing_keys))
     check_wiring(phases)
     modules: dict[str, type[Module]] = {"sensing": Sensing}
     if sections.recognition:
@@ -42,6 +56,10 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
 
         parse_outcomes(binding)
         modules["recognition"] = Recognition
+    if binding.agent.planning:
+        from icarus.actors.planning.module import Planning
+
+        modules["planning"] = Planning
     modules["motor"] = Motor
     factories: dict[str, Factory] = {"environment": partial(EnvironmentModule, binding=binding, episodes=episodes)}
     for name, built_in in modules.items():
@@ -54,20 +72,59 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
     return Graph(phases, factories, ("memory",) if shared else ())
 
 
-def _phases(read_on_request: bool, recognises: bool, shares_sensing: bool) -> tuple[Phase, ...]:
+def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
     """The world steps after all that decides its step, so a checkpoint between ticks finds no message in flight."""
-    percepts, situation = Edge("percepts", Percepts), Edge("situation", Situation)
+    agent, situation = binding.agent, Edge("situation", Situation)
     reads, actions = Edge("reads", Reads), Edge("actions", Actions)
-    held = Edge("held", Percepts) if recognises else percepts
+    needs = {
+        _recognising: agent.sections.recognition,
+        _glancing: binding.read_on_request and standing_sensors(agent).any(),
+        _planning: agent.planning,
+    }
+    # Sensing hands the percepts on to itself through each of these.
+    percepts = Edge("percepts", Percepts)
+    phases = [Phase("environment", "observe", (), (percepts,))]
+    for number, stage in enumerate(stage for stage, needed in needs.items() if needed):
+        phases += stage(percepts, percepts := Edge(f"held-{number}", Percepts))
     return (
-        Phase("environment", "observe", (), (percepts,)),
-        *(_recognising(percepts, held) if recognises else ()),
-        *_sensing(held, (situation, reads), read_on_request),
+        *phases,
+        *_sensing(percepts, (situation, reads), binding.read_on_request),
         Phase("motor", "act", (situation,), (actions,)),
         Phase("environment", "act", (actions, reads), (Table("episodes"),)),
-        *(_learning() if recognises else ()),
+        *(_learning() if agent.sections.recognition else ()),
         *(_sharing_statistics() if shares_sensing else ()),
+        *(_sharing_cases() if agent.planning and agent.sections.memory.scope == "shared" else ()),
     )
+
+
+def _glancing(percepts: Edge, held: Edge) -> list[Phase]:
+    request, readings = Edge("glance", Reads), Edge("glimpse", Readings)
+    return [
+        Phase("sensing", "glance", (percepts,), (request, held)),
+        Phase("environment", "read", (request,), (readings,)),
+        Phase("sensing", "note", (readings,)),
+    ]
+
+
+def _planning(percepts: Edge, held: Edge) -> list[Phase]:
+    news, steps = Edge("news", News), Edge("steps", Steps)
+    requests, plans = Edge("requests", Requests), Edge("plans", Plans)
+    return [
+        Phase("sensing", "report", (percepts,), (news, held)),
+        Phase("motor", "monitor", (news,), (requests,)),
+        Phase("planning", "think", (requests,), (plans,)),
+        Phase("motor", "pick", (plans,), (steps,)),
+        Phase("sensing", "follow", (steps,)),
+    ]
+
+
+def _sharing_cases() -> list[Phase]:
+    lessons, edition = Edge("cases", Lessons, gathered=True), Edge("edition", Edition, gathered=True)
+    return [
+        Phase("planning", "teach", (), (lessons,)),
+        Phase("memory", "study", (lessons,), (edition,)),
+        Phase("planning", "adopt", (edition,)),
+    ]
 
 
 def _sensing(percepts: Edge, outputs: tuple[Edge, ...], read_on_request: bool) -> list[Phase]:

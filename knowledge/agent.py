@@ -2,43 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
-from icarus.knowledge.schema import AgentSections, BeliefSection, LiteralSection, RecognitionSection
+from icarus.knowledge.planning import Planning, read_base, read_fact_rules, step_names, with_defaults
+from icarus.knowledge.schema import AgentSections, BeliefSection, RecognitionSection
+from icarus.knowledge.states import Action, Arguments, State, StateReader
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.user_code import import_object
 
 STANDING_BELIEFS = ("objects", "focus", "category", "familiar")
 """What recognition always says, ahead of the beliefs that the file declares."""
-
-
-class Literal(NamedTuple):
-    test: int
-    holds: float
-    """The prior probability that it stays true from one step to the next."""
-
-
-class Action(NamedTuple):
-    parts: tuple[int, ...]
-    place: tuple[Key, ...]
-
-
-class State(NamedTuple):
-    """A durative state."""
-
-    name: str
-    conditions: tuple[Literal, ...]
-    effects: tuple[Literal, ...]
-    match: int
-    """The expression that is true when all the conditions are."""
-    action: Action
-    priority: float
-    mean_duration: float
-    sd_duration: float
-    successors: tuple[int, ...] | None
-    """None if the file declares none, so that any state may follow."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +23,8 @@ class Agent:
     expressions: Expressions
     states: tuple[State, ...]
     idle: Action | None
+    arguments: Arguments
+    planning: Planning | None
 
     @property
     def sensors(self) -> list[str]:
@@ -55,7 +32,13 @@ class Agent:
 
     @property
     def beliefs(self) -> list[str]:
+        """Recognition's."""
         return _belief_names(self.sections)
+
+    @property
+    def step_beliefs(self) -> list[str]:
+        """Their columns follow recognition's."""
+        return step_names(self.planning and self.planning.base)
 
     @property
     def replaces_modules(self) -> bool:
@@ -66,13 +49,19 @@ def resolve(file: AgentFile) -> Agent:
     sections = file.sections()
     functions = {name: import_callable(file, path, "functions", name) for name, path in sections.functions.items()}
     _check_recognition(file, sections)
-    names_are = f"a sensor{', a belief' * bool(sections.recognition)} or an earlier definition"
-    expressions = Expressions(list(sections.sensors), functions, _belief_names(sections), names_are)
+    base = read_base(file, sections)
+    sections, beliefs = with_defaults(sections, base), _belief_names(sections)
+    for name in {*step_names(base)} & {*sections.sensors, *beliefs}:
+        raise file.mistake(("planning",), f"gives every agent the belief {name!r}, so nothing else may have that name")
+    names_are = f"a sensor{', a belief' * bool(beliefs or base)} or an earlier definition"
+    expressions = Expressions(list(sections.sensors), functions, beliefs + step_names(base), names_are)
     for name, source in sections.definitions.items():
         with file.at("definitions", name):
             expressions.define(name, source)
-    reader = _StateReader(file, sections, expressions)
-    return Agent(file, sections, expressions, tuple(map(reader.state, range(len(sections.states)))), reader.idle)
+    planning = base and Planning(base, read_fact_rules(file, sections, expressions, base.domain))
+    reader = StateReader(file, sections, expressions, base and base.domain)
+    states = tuple(map(reader.state, range(len(sections.states))))
+    return Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning)
 
 
 def _belief_names(sections: AgentSections) -> list[str]:
@@ -122,47 +111,3 @@ def import_callable(file: AgentFile, reference: str, *place: Key) -> Callable[..
         if not callable(found):
             raise UsageError(f"{reference!r} is not a function or a class")
         return found
-
-
-class _StateReader:
-    def __init__(self, file: AgentFile, sections: AgentSections, expressions: Expressions) -> None:
-        self._file, self._sections, self._expressions = file, sections, expressions
-        self._indices: dict[str, int] = {}
-        for index, state in enumerate(sections.states):
-            if self._indices.setdefault(state.name, index) != index:
-                raise file.mistake(("states", index, "name"), "an earlier state has the same name")
-        self.idle = self._action(sections.motor.idle, "motor", "idle")
-
-    def state(self, index: int) -> State:
-        section, place = self._sections.states[index], ("states", index)
-        action = self._action(section.action, *place, "action") or self.idle
-        if action is None:
-            raise self._file.mistake(place, "needs an action, or else the file needs `idle` under [motor]")
-        conditions = self._literals(section.when, *place, "when")
-        with self._file.at(*place, "when"):
-            match = self._expressions.all_of([literal.test for literal in conditions])
-        with self._file.at(*place, "successors"):
-            names = section.successors
-            successors = None if names is None else tuple(sorted({self._successor(name, index) for name in names}))
-        effects = self._literals(section.effects, *place, "effects")
-        mean, sd = section.duration.mean, section.duration.sd
-        return State(section.name, conditions, effects, match, action, section.priority, mean, sd, successors)
-
-    def _parse(self, source: str | float, *place: Key) -> int:
-        with self._file.at(*place):
-            return self._expressions.parse(source)
-
-    def _action(self, sources: list[str | float] | None, *place: Key) -> Action | None:
-        if sources is None:
-            return None
-        return Action(tuple(self._parse(source, *place, order) for order, source in enumerate(sources)), place)
-
-    def _literals(self, sections: list[LiteralSection], *place: Key) -> tuple[Literal, ...]:
-        return tuple(Literal(self._parse(each.test, *place, order), each.holds) for order, each in enumerate(sections))
-
-    def _successor(self, name: str, predecessor: int) -> int:
-        if name not in self._indices:
-            raise UsageError(f"there is no state {name!r}{did_you_mean(name, self._indices)}")
-        if self._indices[name] == predecessor:
-            raise UsageError("a state cannot follow itself; it lasts while its conditions hold")
-        return self._indices[name]

@@ -4,7 +4,8 @@ import ast
 import functools
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from icarus.knowledge.operations import Op
@@ -34,6 +35,10 @@ _ARITIES: dict[str, int | None] = {
 _OPERATOR_HINTS: dict[type, str] = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "**", ast.Is: "==", ast.IsNot: "!="}
 
 
+Variable = Callable[[str | None, str | None], int]
+"""It stands for an object, and gives the expression for its number, for an attribute, or for that having a value."""
+
+
 class Node(NamedTuple):
     op: Op
     arguments: tuple[int, ...] = ()
@@ -58,7 +63,22 @@ class Expressions:
         self._sensor_bits, self._names_are = (1 << len(sensors)) - 1, names_are
         self._indices: dict[tuple[object, ...], int] = {}
         self._columns: list[int] = []
+        self._variables: Mapping[str, Variable] = {}
         self._names = {name: self._add(Op.SENSOR, value=column) for column, name in enumerate([*sensors, *beliefs])}
+
+    def new_column(self) -> int:
+        """An expression for one more column of the readings."""
+        self.column_count += 1
+        return self._add(Op.SENSOR, value=self.column_count - 1)
+
+    @contextmanager
+    def with_variables(self, variables: Mapping[str, Variable]) -> Iterator[None]:
+        for name in variables:
+            if name in self._names or name in _CONSTANTS:
+                raise UsageError(f"{name!r} is already the name of a sensor, a belief or a definition")
+        self._variables = variables
+        yield
+        self._variables = {}
 
     def parse(self, source: str | float) -> int:
         if not isinstance(source, str):
@@ -136,7 +156,16 @@ class Expressions:
             case ast.Constant(value=int() | float() as number):
                 return self._constant(number)
             case ast.Name(id=name):
-                return self._name(name)
+                return self._variables[name](None, None) if name in self._variables else self._name(name)
+            case ast.Attribute(value=ast.Name(id=name), attr=attribute) if self._variables:
+                return self._variable(name)(attribute, None)
+            case ast.Compare(
+                left=ast.Attribute(value=ast.Name(id=name), attr=attribute),
+                ops=[ast.Eq() | ast.NotEq() as operator],
+                comparators=[ast.Constant(value=str() as text)],
+            ) if self._variables:
+                test = self._variable(name)(attribute, text)
+                return test if isinstance(operator, ast.Eq) else self._not(test)
             case ast.UnaryOp(op=ast.UAdd(), operand=operand):
                 return read(operand)
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
@@ -158,6 +187,11 @@ class Expressions:
             case ast.BinOp(op=operator):
                 raise _refusal(tree, operator)
         raise _refusal(tree)
+
+    def _variable(self, name: str) -> Variable:
+        if name not in self._variables:
+            raise UsageError(f"{name!r} is not one of the state's variables{did_you_mean(name, self._variables)}")
+        return self._variables[name]
 
     def _name(self, name: str) -> int:
         if name in self._names:

@@ -39,6 +39,7 @@ class Universe:
     def __init__(self, problem: Problem) -> None:
         self.domain, self.problem = problem.domain, problem
         self.order = {name: number for number, name in enumerate(problem.objects)}
+        self.operators = {name: number for number, name in enumerate(self.domain.operators)}
         self._members: dict[Type, dict[str, None]] = {}
         self.static = Index(self, frozenset(each for each in problem.facts if each[0] not in self.domain.changing))
         self.start: Facts = problem.facts - self.static.facts

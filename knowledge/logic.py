@@ -163,6 +163,15 @@ def written(atom: Atom, positive: bool = True) -> str:
     return f"({' '.join(atom)})" if positive else f"(not ({' '.join(atom)}))"
 
 
+def as_text(formula: Formula) -> str:
+    if isinstance(formula, Literal):
+        return written(tuple(term.replace(" ", "_") for term in formula.atom), formula.positive)
+    if isinstance(formula, Junction):
+        return f"({'and' if formula.conjunctive else 'or'} {' '.join(map(as_text, formula.parts))})"
+    variables = " ".join(f"{name.replace(' ', '_')} - (either {' '.join(kind)})" for name, kind in formula.variables)
+    return f"({'forall' if formula.universal else 'exists'} ({variables}) {as_text(formula.body)})"
+
+
 def stratified(axioms: list[Axiom]) -> list[list[Axiom]]:
     """Groups those that depend on one another. Raises ValueError with a predicate that depends on its own negation."""
     by_name: dict[str, list[Axiom]] = {}

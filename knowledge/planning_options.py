@@ -1,6 +1,29 @@
-"""The limits on one problem, for planning without an agent."""
+"""What the command line needs to know of planning, without importing it."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 TIME_LIMIT = 60.0
 """In seconds."""
 MEMORY_LIMIT = 4_000.0
 """In megabytes."""
+_SOURCES = ("environment.domain", "environment.problems", "planning.domain", "planning.problem")
+
+
+def is_text(source: object) -> bool:
+    """A string that begins with a parenthesis or a comment is PDDL itself. Anything else names a file."""
+    return isinstance(source, str) and source.lstrip()[:1] in ("(", ";")
+
+
+def with_absolute_paths(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A path in an agent file starts from that file's folder, but one in an override from the current one."""
+
+    def absolute(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(map(absolute, value))
+        is_path = isinstance(value, str | PathLike) and not is_text(value)
+        return str(Path(value).expanduser().absolute()) if is_path else value
+
+    return {key: absolute(value) if key in _SOURCES else value for key, value in overrides.items()}

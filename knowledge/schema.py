@@ -71,12 +71,16 @@ class Section(BaseModel):
 class EnvironmentSection(Section):
     gymnasium: str | None = None
     world: str | None = None
+    domain: str | None = None
+    problems: Annotated[list[str], BeforeValidator(_one_or_more)] = []
     options: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _names_one_environment(self) -> Self:
-        if (self.gymnasium is None) == (self.world is None):
-            raise ValueError("needs exactly one of the keys 'gymnasium' and 'world'")
+        if [self.gymnasium, self.world, self.domain].count(None) != 2:
+            raise ValueError("needs exactly one of the keys 'gymnasium', 'world' and 'domain'")
+        if (self.domain is None) == bool(self.problems):
+            raise ValueError("the keys 'domain' and 'problems' go together")
         return self
 
 
@@ -120,7 +124,9 @@ class StateSection(Section):
     when: Literals = []
     effects: Literals = []
     action: Action | None = None
-    priority: float = 0
+    priority: Expression = 0
+    step: str | None = None
+    over: Annotated[list[Name], BeforeValidator(_one_or_more), Field(max_length=3)] = []
     duration: Annotated[DurationSection, _short_for("mean")] = DurationSection.model_construct()
     successors: Annotated[list[str], BeforeValidator(_one_or_more)] | None = None
 
@@ -160,6 +166,22 @@ class RecognitionSection(Section):
     weights: dict[str, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = {}
 
 
+class FactSection(Section):
+    fact: str
+    when: Expression = 1
+
+
+class PlanningSection(Section):
+    domain: str | None = None
+    problem: str | None = None
+    goal: str | None = None
+    learn: bool = True
+    patience: int | None = Field(default=None, ge=1, lt=2**31)
+    slice: int = Field(default=3, ge=1, lt=2**31)
+    budget: int = Field(default=1_000, ge=1, lt=2**31)
+    memory_limit: float = Field(default=1_000.0, gt=0, le=1e9)
+
+
 class MemorySection(Section):
     scope: Literal["private", "shared"] = "private"
     epoch: int = Field(default=10, ge=1, le=100_000)
@@ -174,6 +196,7 @@ class CheckpointSection(Section):
 class ModulesSection(Section):
     sensing: str | None = None
     recognition: str | None = None
+    planning: str | None = None
     motor: str | None = None
 
 
@@ -184,14 +207,21 @@ class AgentSections(Section):
     definitions: dict[Name, Expression] = {}
     sensing: SensingSection = SensingSection.model_construct()
     recognition: RecognitionSection | None = None
+    objects: dict[str, dict[Name, float]] = {}
+    facts: list[Annotated[FactSection, _short_for("fact")]] = Field(default=[], max_length=MAX_SENSORS)
+    planning: PlanningSection | None = None
     memory: MemorySection = MemorySection.model_construct()
-    states: list[StateSection] = Field(min_length=1, max_length=MAX_STATES)
+    states: list[StateSection] = Field(default=[], max_length=MAX_STATES)
     motor: MotorSection = MotorSection.model_construct()
     checkpoint: CheckpointSection = CheckpointSection.model_construct()
     modules: ModulesSection = ModulesSection.model_construct()
 
     @model_validator(mode="after")
     def _perceives(self) -> Self:
-        if not self.sensors and self.recognition is None:
-            raise ValueError("needs at least one of [sensors], or else [recognition]")
+        if self.environment.domain is not None:
+            return self
+        if not self.states:
+            raise ValueError("the key 'states' is missing: it needs at least one of [[states]]")
+        if not (self.sensors or self.recognition or self.planning or any(state.over for state in self.states)):
+            raise ValueError("needs at least one of [sensors], or else [recognition] or [planning]")
         return self

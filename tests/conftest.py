@@ -48,7 +48,7 @@ def write_agent(tmp_path):
     """Writes an agent file, or a copy of a built-in one, into a folder that also has the tests' own worlds."""
     folder, numbers = tmp_path / "project", itertools.count()
     folder.mkdir()
-    for name in ("trials.py", "object_worlds.py"):
+    for name in ("trials.py", "object_worlds.py", "planning_worlds.py"):
         shutil.copy(Path(__file__).parent / "support" / name, folder)
 
     def write(text, **replacements):

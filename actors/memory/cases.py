@@ -12,6 +12,7 @@ from icarus.actors.memory.labyrinth import rounded
 from icarus.actors.memory.packed import NODES, Packed, checked
 from icarus.actors.memory.packing import graft, pack
 from icarus.actors.memory.pool import MAX_CHILDREN, NONE, WEIGHT_STEPS, Pool
+from icarus.actors.memory.saved import Shelf
 from icarus.runtime.kernels import called, inlined, wide
 from icarus.runtime.module import Array
 
@@ -84,13 +85,20 @@ class Library:
             self._recall = Recall(rates, usual, np.full(pool.state["nodes"][0], np.nan), frontier)
         return self._recall
 
-    def dump(self) -> dict[str, Any]:
+    def dump(self) -> dict[str, Any] | None:
+        if not self.count:
+            return None
         hierarchy = pack(self.forest, _TREES)._asdict()
         return {"hierarchy": hierarchy, "tallies": self._tallies, "weights": self._weights, "due": self._refresh_at}
 
+    def copy(self) -> "Library":
+        return Library.load(self.dump())
+
     @classmethod
-    def load(cls, dump: dict[str, Any]) -> "Library":
+    def load(cls, dump: dict[str, Any] | None) -> "Library":
         library = cls()
+        if dump is None:
+            return library
         graft(library.forest, Packed(**dump["hierarchy"]), _TREES, _TREES)
         library._tallies, library._weights, library._refresh_at = dump["tallies"].copy(), dump["weights"], dump["due"]
         library.forest.weigh_features(library._weights, 0)
@@ -110,6 +118,12 @@ class Library:
         shares = np.maximum(information, 0) / -(outcome * np.log(outcome)).sum(axis=1)
         shares[marks], shares[: _REJECTED + 1] = 1, 0
         return np.asarray(np.ceil(_MOST_WEIGHT * shares * WEIGHT_STEPS) / WEIGHT_STEPS)
+
+
+def fullest(shelf: Shelf | None) -> dict[str, Any] | None:
+    """Of several agents' libraries, the one with the most cases."""
+    dumps = filter(None, shelf.libraries if shelf else ())
+    return max(dumps, key=lambda dump: dump["tallies"][_CHOSEN : _REJECTED + 1].sum(), default=None)
 
 
 def checked_dump(dump: Any) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The memory module: a cohort's private shard, or one of the shards that all cohorts share."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,9 +9,12 @@ from icarus.actors.memory import packing, saved, statistics
 from icarus.actors.memory.holdings import Holding, PrivateHolding
 from icarus.actors.memory.sharing import SharedHolding, shard_of
 from icarus.actors.memory.statistics import Key
-from icarus.actors.messages import Answers, Counts, Things
+from icarus.actors.messages import Answers, Counts, Edition, Lessons, Things
 from icarus.environments.binding import Binding
 from icarus.runtime.module import Array, Cohort, Store
+
+if TYPE_CHECKING:
+    from icarus.actors.memory.shared_cases import SharedCases
 
 
 class Shard(Store):
@@ -25,6 +28,12 @@ class Shard(Store):
         self._counts: Array | None = None
         if shared and sensing_keys and shard_of("sensing", cohort.shards) == cohort.shard:
             self._counts = statistics.share_of(memory.sensing, sensing_keys, None)[0]
+        self._cases: SharedCases | None = None
+        if shared and binding.agent.planning and shard_of("plans", cohort.shards) == cohort.shard:
+            from icarus.actors.memory import shared_cases
+
+            stored = memory.plans.get(binding.agent.planning.base.domain.name)
+            self._cases = shared_cases.SharedCases(stored, self._settings.epoch, cohort.start)
         self._holding: Holding | None = None
         if recognition:
             self._holding = (
@@ -49,6 +58,10 @@ class Shard(Store):
         if isinstance(self._holding, SharedHolding) and self._tick % self._settings.epoch == 0:
             self._holding.close_epoch()
 
+    def study(self, cohorts: list[Lessons]) -> Edition:
+        lessons = [cases for cohort in cohorts for cases in cohort.cases]
+        return Edition(self._cases.study(lessons) if self._cases else None)
+
     def add_up(self, cohorts: list[Counts]) -> Counts:
         if self._counts is None or cohorts[0].values is None:
             return Counts(None)
@@ -57,11 +70,14 @@ class Shard(Store):
         return Counts(self._counts)
 
     def dump(self) -> Any:
-        return {"objects": self._holding and self._holding.dump(), "sensing": self._counts}
+        objects, plans = (each and each.dump() for each in (self._holding, self._cases))
+        return {"objects": objects, "sensing": self._counts, "plans": plans}
 
     def load(self, dumps: Iterable[Any]) -> None:
         for dump in dumps:
             if self._holding:
                 self._holding.load([dump["objects"]])
+            if self._cases and dump["plans"]:
+                self._cases.load(dump["plans"])
             if self._counts is not None and dump["sensing"] is not None:
                 self._counts = dump["sensing"]

@@ -2,7 +2,7 @@
 
 import fcntl
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,12 +21,23 @@ _KIND = "icarus memory"
 _HEADER_BYTES = 256
 
 
+class Shelf(NamedTuple):
+    """Dumped libraries of plan cases. An empty one is None."""
+
+    libraries: list[dict[str, Any] | None]
+    of_agent: list[int]
+    """Which is each agent's, in order. If they shared one, there is one entry."""
+
+    def for_agent(self, agent: int) -> int:
+        return self.of_agent[agent % len(self.of_agent)]
+
+
 class Memory(NamedTuple):
     objects: tuple[Packed, ...] = ()
     """A hierarchy for each agent in order, or one for all. Each is a tree of wholes and a tree of parts."""
     sensing: Statistics | None = None
-    plans: Mapping[str, Sequence[dict[str, Any] | None]] = {}
-    """By domain, a dumped library of cases for each agent in order, or one for all."""
+    plans: Mapping[str, Shelf] = {}
+    """By domain."""
 
     @property
     def hierarchies(self) -> int:
@@ -69,7 +80,7 @@ def write(path: Path, memory: Memory) -> None:
     content = {
         "objects": [group._asdict() for group in memory.objects],
         "sensing": memory.sensing and memory.sensing._asdict(),
-        "plans": dict(memory.plans),
+        "plans": {name: shelf._asdict() for name, shelf in memory.plans.items()},
     }
     encoder = wire.encoder()
     try:
@@ -111,12 +122,17 @@ def locked(path: Path, on_waiting: Callable[[], object] = lambda: None) -> Itera
         yield
 
 
-def _checked_plans(content: dict[str, Any]) -> dict[str, list[dict[str, Any] | None]]:
+def _checked_plans(content: dict[str, Any]) -> dict[str, Shelf]:
     if not content.get("plans"):
         return {}
     from icarus.actors.memory.cases import checked_dump  # only planners need its kernels
 
-    return {str(name): [each and checked_dump(each) for each in dumps] for name, dumps in content["plans"].items()}
+    shelves = {str(name): Shelf(**fields) for name, fields in content["plans"].items()}
+    for libraries, of_agent in shelves.values():
+        libraries[:] = [checked_dump(each) if each else None for each in libraries]
+        if not (of_agent and all(type(each) is int and 0 <= each < len(libraries) for each in of_agent)):
+            raise ValueError("its plan cases make no sense")
+    return shelves
 
 
 def _header(encoded: bytes) -> tuple[dict[str, Any], int]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from icarus.actors.messages import NO_STATE
 from icarus.environments.spaces import ActionSpace
-from icarus.knowledge.agent import Action, Agent
+from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import constant_value
+from icarus.knowledge.states import Action
 from icarus.runtime.kernels import kernel
 from icarus.runtime.module import Array
 

@@ -1,18 +1,21 @@
-"""The motor module: turns each agent's active state into an action."""
+"""The motor module: turns each agent's active state into an action, and takes it through its plan."""
 
 import numpy as np
 
-from icarus.actors.messages import Situation
+from icarus.actors.messages import News, Plans, Requests, Situation, Steps
 from icarus.actors.motor.actions import actions_of, look_up, tabulate
+from icarus.actors.motor.execution import Execution
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Actions
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
-from icarus.runtime.module import Array, Cohort, Module, shaped
+from icarus.runtime.module import Array, Cohort, Module, Rows, shaped
 
 
 class Motor(Module):
+    """A tick calls `act`; and before that `monitor` and `pick`, if the agent plans."""
+
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
         self.cohort, self.binding = cohort, binding
         count = len(cohort.agents)
@@ -21,7 +24,16 @@ class Motor(Module):
         self._evaluated = self._evaluator.numbers if self._evaluator else np.zeros((0, 0))
         self._readings_shape = (count, binding.agent.expressions.column_count)
         self._actions = np.zeros((count, binding.actions.size))
+        self._execution = binding.agent.planning and Execution(binding.agent, cohort.agents)
         kernels.load(look_up, self._table, np.zeros(0, np.int16), np.zeros(0, bool), self._evaluated, self._actions)
+
+    def monitor(self, news: News) -> Requests:
+        assert self._execution
+        return self._execution.monitor(news)
+
+    def pick(self, plans: Plans) -> Steps:
+        assert self._execution
+        return self._execution.pick(plans)
 
     def act(self, situation: Situation) -> Actions:
         shape = self._readings_shape[:1]
@@ -36,6 +48,16 @@ class Motor(Module):
         if self._evaluator:
             self._refuse_outside(states, active)
         return Actions(self._actions)
+
+    def save(self) -> Rows:
+        return self._execution.save() if self._execution else {}
+
+    def restore(self, saved: Rows) -> None:
+        if self._execution:
+            self._execution.restore(saved)
+
+    def totals(self) -> Rows:
+        return {"total.failed_steps": self._execution.failures} if self._execution else {}
 
     def _refuse_outside(self, states: Array, active: Array) -> None:
         agent, space = self.binding.agent, self.binding.actions

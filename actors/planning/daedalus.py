@@ -59,8 +59,8 @@ class Attempt:
         if self.plan is None:
             yield from self._search()
 
-    def shorten(self, effort: int) -> Working[None]:
-        """Goes round again for as long as that helps, with this much work each time."""
+    def shorten(self, effort: int, *, repeat: bool) -> Working[None]:
+        """With `repeat`, it goes round again for as long as that helps, with this much work each time."""
         assert self.plan is not None
         costs = self._grounding.task.costs
         while True:
@@ -70,7 +70,7 @@ class Attempt:
             plan = yield from search_neighbourhood(*self._problem, self.plan, effort, Room(self._room.left))
             if (costs[plan].sum(), len(plan)) >= (costs[self.plan].sum(), len(self.plan)):
                 return
-            self.plan = plan
+            self.plan, effort = plan, effort * repeat
 
     def lessons(self) -> Working[Cases]:
         assert self.plan is not None

@@ -126,6 +126,7 @@ class Grounding:
             np.argsort(instances[:, 0].astype(np.min_scalar_type(len(program.rules))), kind="stable"), axis=0
         )
         actions, *strata = np.searchsorted(instances[:, 0], np.array(program.sections, np.int32)).tolist()
+        count = strata[-1]
         starts, literals = np.zeros((2, count + 1), np.int32), np.zeros((2, parts), np.int32)
         ground = Instantiated(starts[0], literals[0], starts[1], literals[1], np.zeros(count))
         self.actions = instances[:actions]
@@ -133,7 +134,7 @@ class Grounding:
         for start in range(0, count, _INSTANCES_AT_ONCE):
             stop = min(start + _INSTANCES_AT_ONCE, count)
             instantiate(program.joins, reached, instances, values, start, stop, ground)
-            yield 12 * parts * (stop - start) // count
+            yield 12 * parts * (stop - start) // len(instances)
         is_marker = np.zeros(len(program.predicates), bool)
         is_marker[[program.predicates[name] for name in program.markers]] = True
         self.task = task_of(

@@ -48,6 +48,8 @@ class Program:
     def __init__(self, domain: Domain, goal: Formula = TRUE) -> None:
         self.domain, parts = domain, rules_of(domain, goal)
         self.rules = [*parts.operators, *parts.effects, *(rule for stratum in parts.strata for rule in stratum)]
+        self.rules += parts.certain
+        self._certain = {rule.effects[0].atom[0] for rule in parts.certain}
         first_axiom = len(parts.operators) + len(parts.effects)
         self.sections = [len(parts.operators), *accumulate(map(len, parts.strata), initial=first_axiom)]
         """Where the operators' rules end, then the effects', and then each stratum's."""
@@ -102,6 +104,7 @@ class Program:
 
     def _parts_of(self, rule: Rule) -> list[Row]:
         parts = [(each, NEEDS if each.positive else NEEDS_NOT) for each in rule.body if each.atom[0] in self.changing]
+        parts = [(each, mode) for each, mode in parts if each.atom[0] not in self._certain]
         parts += [(each, COSTS) for each in rule.body if each.atom[0].startswith("value ")]
         parts += [(each, ADDS if each.positive else DELETES) for each in rule.effects]
         return [self._row(rule, literal, mode, set()) for literal, mode in parts]

@@ -41,6 +41,8 @@ class Rules(NamedTuple):
     effects: list[Rule]
     strata: list[list[Rule]]
     markers: list[str]
+    certain: list[Rule]
+    """For made-up predicates that rest only on static facts and are never denied. Grounding settles them."""
 
 
 def type_predicate(kind: Type) -> str:
@@ -54,7 +56,7 @@ def value_atom(term: Atom) -> Atom:
 
 def rules_of(domain: Domain, goal: Formula = TRUE) -> Rules:
     """A goal that is given here is derived as the fact `GOAL`."""
-    rewriter, rules = _Rewriter(), Rules([], [], [], [])
+    rewriter, rules = _Rewriter(), Rules([], [], [], [], [])
     for operator in domain.operators.values():
         _add_operator(operator, rewriter, rules)
     for axiom in [*(each for stratum in domain.strata for each in stratum), *[Axiom(GOAL, (), goal)] * (goal != TRUE)]:
@@ -63,7 +65,14 @@ def rules_of(domain: Domain, goal: Formula = TRUE) -> Rules:
         strata = stratified(rewriter.axioms)
     except ValueError:
         raise UsageError(f"{domain.name}: not supported: a derived predicate that recurs through 'forall'") from None
-    rules.strata.extend([list(map(_rule_of, stratum)) for stratum in strata])
+    uncertain = domain.changing | rewriter.denied | {GOAL}
+    for stratum in ([*map(_rule_of, axioms)] for axioms in strata):
+        heads = {rule.effects[0].atom[0] for rule in stratum}
+        if uncertain.isdisjoint(heads | {each.atom[0] for rule in stratum for each in rule.body}):
+            rules.certain.extend(stratum)
+        else:
+            rules.strata.append(stratum)
+            uncertain |= heads
     return rules
 
 
@@ -97,6 +106,7 @@ class _Rewriter:
     def __init__(self) -> None:
         self.axioms: list[Axiom] = []
         """Each body is an existential over a conjunction of literals."""
+        self.denied: set[str] = set()
         self._made = 0
 
     def literals(self, formula: Formula, scope: Variables) -> tuple[Literal, ...]:
@@ -119,5 +129,6 @@ class _Rewriter:
         universal, free = isinstance(formula, Quantified) and formula.universal, free_variables(formula)
         self._made += 1
         name, parameters = f"condition {self._made}", tuple(each for each in scope if each[0] in free)
+        self.denied.update([name] * universal)
         self.define(Axiom(name, parameters, negated(formula) if universal else formula))
         return Literal((name, *(variable for variable, _ in parameters)), positive=not universal)

@@ -50,7 +50,7 @@ class Search:
         """None is the proof that there is no plan."""
         task, state, atoms, tally = self._task, self.state, len(self._task.is_marker), np.zeros(1, _TALLY)
         tally["lowest"], tally["advised"] = UNREACHED, self._adviser is not None
-        queues, path = np.zeros((_QUEUES, 256), np.int64), np.zeros(2 * atoms + 1, np.int32)
+        queues, path = np.zeros((_QUEUES, 2 * nodes.FIRST_NODES), np.int64), np.zeros(2 * atoms + 1, np.int32)
         frontier = Frontier(tally, queues, np.full(atoms, UNREACHED, np.int32), path)
         visited = nodes.new_visited(3 * atoms + len(task.costs) + 1, self._room)
         while True:

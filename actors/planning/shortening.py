@@ -54,7 +54,7 @@ def search_neighbourhood(task: Task, start: Array, goal: Array, plan: Array, eff
     state, tally = new_state(task), np.zeros(1, _TALLY)
     tally["effort"], tally["followed"] = effort, NONE
     graph, visited = (
-        Graph(tally, np.zeros((512, 3), np.int32), plan, goal),
+        Graph(tally, np.zeros((1_024, 3), np.int32), plan, goal),
         nodes.new_visited(len(task.is_marker) + 1, room),
     )
     outcome = PAUSED

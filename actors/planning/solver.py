@@ -18,7 +18,7 @@ Status = Literal["solved", "unsolvable", "out-of-budget"]
 Stage = Literal["recall", "search", "htn"]
 
 _KEPT_BYTES = 200_000_000
-_SHORTENING, _SHORTENING_TO_LEARN = 40_000, 5_000_000
+_SHORTENING = 25_000
 """The work of one search around a plan, at least. It is never less than finding the plan took."""
 
 
@@ -107,18 +107,19 @@ class Job:
         if self._attempt:
             self._attempt.heeds_memory = False
 
-    def run(self, learn_from: tuple[Stage, ...] = (), shortening: int = _SHORTENING) -> Working[None]:
+    def run(self, learn_from: tuple[Stage, ...], work_to_learn: int) -> Working[None]:
+        """A plan that one of these stages finds is shortened with that much work, and gives `cases`."""
         try:
             if self._problem.network:
                 self._decomposition = Decomposition(self._problem, self._room)
                 self.tasks = yield from self._decomposition.run()
             else:
-                yield from self._solve(learn_from, shortening)
+                yield from self._solve(learn_from, work_to_learn)
         except (OutOfRoom, MemoryError):
             return
         self._is_over = True
 
-    def _solve(self, learn_from: tuple[Stage, ...], shortening: int) -> Working[None]:
+    def _solve(self, learn_from: tuple[Stage, ...], work_to_learn: int) -> Working[None]:
         literals, rest = split_goal(self._problem)
         start = None
         if self.basis and self._shares_statics(self.basis):
@@ -139,8 +140,8 @@ class Job:
         if attempt.plan is None or not len(attempt.plan):
             return
         learning = attempt.stage in learn_from
-        effort = max(shortening, spent) if attempt.stage == "search" else 0
-        yield from attempt.shorten(max(effort, _SHORTENING_TO_LEARN * learning))
+        effort = max(_SHORTENING, spent) if attempt.stage == "search" else 0
+        yield from attempt.shorten(max(effort, work_to_learn * learning), repeat=learning or spent > _SHORTENING)
         if learning:
             self.cases = yield from attempt.lessons()
 

@@ -21,6 +21,7 @@ NODE = np.dtype(
         ("untried", "i4", 2),  # the first successor that may be, of all and of the preferred
     ]
 )
+FIRST_NODES = 256
 _USED = np.dtype([("nodes", "i8"), ("pool", "i8"), ("margin", "i8")])
 
 
@@ -36,7 +37,9 @@ def new_visited(margin: int, room: Room) -> Visited:
     """`margin` is the most that is put in the pool between two checks for room."""
     used = np.zeros(1, _USED)
     used["margin"] = margin
-    return enlarged(Visited(used, np.zeros(128, NODE), np.zeros(256, np.int32), np.zeros(4_096, np.int32)), room)
+    return enlarged(
+        Visited(used, np.zeros(FIRST_NODES, NODE), np.zeros(2 * FIRST_NODES, np.int32), np.zeros(8_192, np.int32)), room
+    )
 
 
 def enlarged(visited: Visited, room: Room) -> Visited:

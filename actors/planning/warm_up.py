@@ -12,7 +12,7 @@ from icarus.knowledge.pddl.syntax import Text
 
 _DOMAIN = """(define (domain d) (:predicates (on ?x))
   (:action set :parameters (?x) :effect (on ?x)) (:action clear :parameters (?x) :effect (not (on ?x))))"""
-_PROBLEM = "(define (problem p) (:objects a b c d e f g h) (:goal (on a)))"
+_PROBLEM = "(define (problem p) (:objects a b c d e f g h i j k l) (:goal (on a)))"
 
 
 @cache
@@ -22,7 +22,7 @@ def load_kernels(*, memory: bool) -> None:
     problem, experience = read_problem(Text("", _PROBLEM), solver.domain), Experience(solver.words, Library())
     for _ in range(1 + memory):
         job = Job(solver, problem, None, experience, 10**9)
-        finished(job.run(("search",) if memory else (), shortening=10**5))
+        finished(job.run(("search",) if memory else (), 10**5))
         if job.cases:
             experience.learn(job.cases)
             experience = Experience(solver.words, Library.load(experience.library.dump()))

@@ -3,10 +3,12 @@
 import numpy as np
 
 from icarus.actors.memory import saved, statistics
-from icarus.actors.messages import NO_STATE, Beliefs, Counts, Sighting, Situation
+from icarus.actors.messages import NO_STATE, Beliefs, Counts, News, Sighting, Situation, Steps
 from icarus.actors.sensing import cycle
+from icarus.actors.sensing.arguments import Instantiation, standing_sensors
 from icarus.actors.sensing.buffer import request_unread, take_readings
 from icarus.actors.sensing.experience import Experience
+from icarus.actors.sensing.facts import SensedFacts
 from icarus.actors.sensing.state_table import tabulate
 from icarus.actors.sensing.tracking import lasting_arrays, new_tracking
 from icarus.environments.binding import Binding
@@ -20,7 +22,8 @@ from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays, s
 class Sensing(Module):
     """A tick calls `sense`; or, if the environment is read on request, `begin`, `ask` three times and `conclude`.
 
-    With recognition, `hold` and `believe` come first. With a shared memory, `share` and `adopt` come last.
+    Before that come, as far as the agent needs them: `hold` and `believe` for recognition; `glance` and `note` for
+    the sensors that every step needs; `report` and `follow` for planning. A shared memory adds `share` and `adopt`.
     """
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
@@ -37,7 +40,12 @@ class Sensing(Module):
         own_motor = agent.sections.modules.motor is not None
         actions = [action for action in (agent.idle, *(state.action for state in agent.states)) if action]
         self._shares_readings = own_motor or any(agent.expressions.columns_of(*action.parts) for action in actions)
-        self._with_beliefs = np.zeros((count, agent.expressions.column_count)) if agent.beliefs else None
+        self._with_beliefs: Array | None = np.zeros((count, agent.expressions.column_count))
+        if agent.expressions.column_count == len(agent.sensors):
+            self._with_beliefs = None
+        self._standing = standing_sensors(agent)
+        self._facts = agent.planning and SensedFacts(agent, cohort.agents)
+        self._arguments = Instantiation(agent, cohort.agents) if agent.planning or agent.arguments.gates else None
         self._experience, self._tick = Experience(agent), cohort.start
         if binding.memory and self._experience.keys:
             stored = saved.read(binding.memory).sensing
@@ -53,8 +61,25 @@ class Sensing(Module):
 
     def believe(self, beliefs: Beliefs) -> None:
         assert self._with_beliefs is not None
-        columns = self._with_beliefs[:, self._held.shape[1] :]
+        columns = self._with_beliefs[:, self._held.shape[1] :][:, : len(self.binding.agent.beliefs)]
         columns[:] = shaped(beliefs.values, columns.shape, float, "recognition's beliefs")
+
+    def glance(self, percepts: Percepts) -> tuple[Reads, Percepts]:
+        self._request[:] = percepts.active[:, None] & self._standing
+        return Reads(self._request), percepts
+
+    def note(self, readings: Readings) -> None:
+        self._take(readings)
+
+    def report(self, percepts: Percepts) -> tuple[News, Percepts]:
+        assert self._facts
+        self._take_standing(percepts)
+        sensed = self._facts.changes(self._and_beliefs(self._held), percepts.active)
+        return News(percepts.active, percepts.first, percepts.scenes or [], sensed), percepts
+
+    def follow(self, steps: Steps) -> None:
+        assert self._arguments and self._with_beliefs is not None
+        self._arguments.follow(steps, self._with_beliefs)
 
     def sense(self, percepts: Percepts) -> tuple[Situation, Reads]:
         values = shaped(percepts.values, self._held.shape, float, "the percepts' values")
@@ -65,12 +90,14 @@ class Sensing(Module):
             for _ in range(cycle.ROUNDS - 1):
                 self.ask(readings)
             return self.conclude(readings)
+        self._open(percepts)
         self._evaluator.evaluate(self._and_beliefs(values))
-        self._start(percepts, cycle.ROUNDS)
+        self._run_rounds(cycle.ROUNDS)
         return self.conclude(readings)
 
     def begin(self, percepts: Percepts) -> Reads:
-        self._start(percepts, 1)
+        self._open(percepts)
+        self._run_rounds(1)
         return Reads(self._request)
 
     def ask(self, readings: Readings) -> Reads:
@@ -84,11 +111,11 @@ class Sensing(Module):
         if self._unmatched and self._needs_a_state:
             row = int((self._active & (self._tracking.state == NO_STATE)).argmax())
             agent = self.binding.agent
-            values = zip(agent.sensors + agent.beliefs, self._and_beliefs(self._held)[row], strict=True)
+            values = zip(agent.sensors + agent.beliefs, self._and_beliefs(self._held)[row], strict=False)
             raise agent.file.mistake(
                 ["states"],
                 f"no state matches for agent {self.cohort.agents[row]}, with "
-                + ", ".join(f"{name} = {value:.9g}" for name, value in values)
+                + ", ".join([f"{name} = {value:.9g}" for name, value in values] + self._doing(row))
                 + "; add a state that does, or an `idle` action under [motor]",
             )
         shared = self._and_beliefs(self._held) if self._shares_readings else None
@@ -121,16 +148,29 @@ class Sensing(Module):
         self._with_beliefs[:, : readings.shape[1]] = readings
         return self._with_beliefs
 
-    def _start(self, percepts: Percepts, rounds: int) -> None:
+    def _doing(self, row: int) -> list[str]:
+        return [self._arguments.doing(row)] if self._arguments else []
+
+    def _take_standing(self, percepts: Percepts) -> None:
+        if percepts.values is not None and self._standing.any():
+            self.glance(percepts)
+            self._take(Readings(shaped(percepts.values, self._held.shape, float, "the percepts' values")))
+
+    def _open(self, percepts: Percepts) -> None:
         self._active[:], self._first[:] = percepts.active, percepts.first
         self._reads.fill(False)
         self._round = 0
-        self._run_rounds(rounds)
+        if self._arguments:
+            self._take_standing(percepts)
+            self._first |= self._arguments.bind(percepts, self._and_beliefs(self._held), self._tracking.state)
 
     def _run_rounds(self, stop: int) -> None:
         self._unmatched = cycle.run_rounds(self._tracking, self._active, self._first, self._round, stop)
         self._round = stop
         request_unread(self._tracking.wanted, self._reads, self._request)
+        if self._arguments:
+            self._request &= ~self._standing
+            self._reads |= self._active[:, None] & self._standing
 
     def _take(self, readings: Readings) -> bool:
         """Says whether there was anything to take."""

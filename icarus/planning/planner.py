@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from icarus.actors.memory import saved
-from icarus.actors.memory.cases import Cases, Library
+from icarus.actors.memory.cases import Cases, Library, fullest
 from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.solver import Job, Solver
 from icarus.actors.planning.warm_up import load_kernels
@@ -16,11 +16,12 @@ from icarus.knowledge.logic import Problem
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_facts, read_goal, read_problem
 from icarus.knowledge.pddl.syntax import Text, text_of
-from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT
+from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT, is_text
 from icarus.planning.plans import Plan
 from icarus.runtime.errors import UsageError
 
 Place = str | PathLike[str]
+_WORK_TO_LEARN = 5_000_000
 
 
 class Planner:
@@ -31,7 +32,7 @@ class Planner:
         domain: Place,
         memory: Place | None = None,
         *,
-        agent: int = 0,
+        agent: int | None = None,
         time_limit: float = TIME_LIMIT,
         memory_limit: float = MEMORY_LIMIT,
     ) -> None:
@@ -42,9 +43,11 @@ class Planner:
         self.time_limit, self.memory_limit = time_limit, memory_limit
         self._solver, self._lock = Solver(read_domain(text_of(domain, "the domain"))), threading.RLock()
         self.domain = self._solver.domain
-        stored = () if memory is None else saved.read(Path(memory).expanduser()).plans.get(self.domain.name, ())
-        dump = stored[agent % len(stored)] if stored else None
-        self._experience = Experience(self._solver.words, Library.load(dump) if dump else Library())
+        stored = None if memory is None else saved.read(Path(memory).expanduser()).plans.get(self.domain.name)
+        if agent is not None and not (stored and 0 <= agent < len(stored.of_agent)):
+            raise UsageError(f"{memory}: has no plan cases of agent {agent}")
+        dump = stored.libraries[stored.for_agent(agent)] if stored and agent is not None else fullest(stored)
+        self._experience = Experience(self._solver.words, Library.load(dump))
         self._unsaved: list[Cases] = []
         self._saved_in = None if memory is None else Path(memory).expanduser().resolve()
         self._last: Plan | None = None
@@ -69,7 +72,7 @@ class Planner:
             began, text = time.perf_counter(), text_of(problem, "the problem")
             self._solver.forget()
             self._basis = None
-            label = text.label if text.content is problem else str(problem)
+            label = text.label if is_text(problem) else str(problem)
             return self._solve(label, read_problem(text, self.domain), began, learn)
 
     def replan(
@@ -108,25 +111,23 @@ class Planner:
         target = Path(path).expanduser()
         with self._lock, saved.locked(target):
             memory, library = saved.read_if_any(target), self._experience.library
-            stored = memory.plans.get(self.domain.name, ())
-            if len(stored) > 1:
-                raise UsageError(
-                    f"{target}: holds the private plan cases of {len(stored):,} agents, which this would lose"
-                )
-            if stored and stored[0] and target.resolve() == self._saved_in:
-                theirs = Library.load(stored[0])
+            stored = memory.plans.get(self.domain.name)
+            if stored and len(stored.libraries) > 1:
+                raise UsageError(f"{target}: holds the private plan cases of several agents, which this would lose")
+            if stored and target.resolve() == self._saved_in:
+                theirs = Library.load(fullest(stored))
                 if theirs.count + sum(len(cases.stops) for cases in self._unsaved) != library.count:
                     for cases in self._unsaved:
                         theirs.learn(cases)
                     library, self._experience = theirs, Experience(self._solver.words, theirs)
             if library.count:
-                memory = memory._replace(plans={**memory.plans, self.domain.name: [library.dump()]})
+                memory = memory._replace(plans={**memory.plans, self.domain.name: saved.Shelf([library.dump()], [0])})
             saved.write(target, memory)
             self._unsaved, self._saved_in = [], target.resolve()
 
     def _solve(self, label: str, problem: Problem, began: float, learn: bool) -> Plan:
         job = Job(self._solver, problem, self._basis, self._experience, int(min(self.memory_limit, 1e9) * 1e6))
-        for _ in job.run(("recall", "search") if learn else ()):
+        for _ in job.run(("recall", "search") if learn else (), _WORK_TO_LEARN):
             spent = time.perf_counter() - began
             if spent > self.time_limit:
                 break

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+from icarus.knowledge.planning_options import is_text
 from icarus.runtime.errors import UsageError, did_you_mean, printable
 
 MAX_BYTES = 20_000_000
@@ -34,9 +35,8 @@ class Text(NamedTuple):
 
 
 def text_of(source: str | PathLike[str], label: str, folder: Path = Path()) -> Text:
-    """A string that begins with a parenthesis or a comment is the text itself. Anything else names a file."""
-    if isinstance(source, str) and source.lstrip()[:1] in ("(", ";"):
-        return Text(label, source)
+    if is_text(source):
+        return Text(label, str(source))
     return Text.of_file(folder / Path(source).expanduser())
 
 

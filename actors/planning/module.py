@@ -1,0 +1,154 @@
+"""The planning module: answers the motor's requests under a budget, and learns from its searches."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from icarus.actors.memory import saved
+from icarus.actors.memory.cases import Library, fullest
+from icarus.actors.messages import Edition, Lessons, Plans, Request, Requests
+from icarus.actors.planning.budget import SLICE
+from icarus.actors.planning.daedalus import Experience
+from icarus.actors.planning.deliberation import Deliberation
+from icarus.actors.planning.solver import Solver
+from icarus.actors.planning.warm_up import load_kernels
+from icarus.actors.problems import Problems
+from icarus.environments.binding import Binding
+from icarus.knowledge.logic import Problem
+from icarus.runtime.module import Cohort, Rows, Store
+
+_TALLIES = ("plans", "plans_recalled", "problems_unsolved", "states_expanded")
+_REMEMBERED = 2_048
+
+
+class Question(NamedTuple):
+    """All that the answer depends on."""
+
+    request: Request
+    basis: Request | None
+    library: Library
+
+
+class Planning(Store):
+    """A tick calls `think`; and with a shared memory, `teach` and `adopt`.
+
+    Agents that know the same hold the same library, which is never changed, so their equal problems are solved once.
+    """
+
+    def __init__(self, cohort: Cohort, binding: Binding) -> None:
+        self.cohort, self.binding = cohort, binding
+        agent, count = binding.agent, len(cohort.agents)
+        assert agent.planning and agent.sections.planning
+        self._section, self._shares = agent.sections.planning, agent.sections.memory.scope == "shared"
+        # Without an idle action, the tick waits for the work.
+        self._slice = SLICE * (self._section.slice if agent.idle else self._section.budget)
+        self._problems, self._solver = Problems(agent), lru_cache(16)(Solver)
+        self._problem = lru_cache(_REMEMBERED)(self._problem_of)
+        self._experience = lru_cache(_REMEMBERED)(lambda solver, library: Experience(solver.words, library))
+        shelf = saved.read(binding.memory).plans.get(agent.planning.base.domain.name) if binding.memory else None
+        if not agent.planning.base.network:
+            load_kernels(memory=self._section.learn or shelf is not None)
+        if shelf and not self._shares:
+            self._libraries = _taken_up(shelf.libraries, map(shelf.for_agent, cohort.agents))
+        else:
+            self._libraries = [Library.load(fullest(shelf))] * count
+        self._bases: list[Request | None] = [None] * count
+        self._open: dict[int, tuple[Question, int, Deliberation | None]] = {}
+        """By row: the question, the slices that it has had, and the work on it."""
+        self._settled: dict[Question, Deliberation] = {}
+        self._lessons: list[tuple[Any, ...]] = []
+        self._tallies = np.zeros((count, len(_TALLIES)), np.int64)
+
+    def think(self, requests: Requests) -> Plans:
+        for row, request in requests.problems:
+            if request is None:
+                self._open.pop(row, None)
+                self._bases[row] = None
+            else:
+                self._open[row] = Question(request, self._bases[row], self._libraries[row]), 0, None
+        plans, begun = [], dict[tuple[Question, int], Deliberation]()
+        for row, (question, slices, work) in sorted(self._open.items()):
+            work = work or self._settled.get(question) or begun.get((question, slices))
+            if work is None:
+                work = begun[question, slices] = self._deliberation(question)
+            work.advance(slices + 1, self._slice)
+            self._open[row] = question, slices + 1, work
+            if work.is_over and work.slices <= slices + 1:
+                plans.append((row, work.plan))
+                self._settle(row, question, work)
+        return Plans(plans)
+
+    def teach(self) -> Lessons:
+        lessons, self._lessons = self._lessons, []
+        return Lessons(lessons)
+
+    def adopt(self, shards: list[Edition]) -> None:
+        for edition in shards:
+            if edition.library:
+                self._libraries = [Library.load(edition.library)] * len(self._libraries)
+                self._settled.clear()
+                self._experience.cache_clear()
+
+    def save(self) -> Rows:
+        return {"tallies": self._tallies, "bases": self._bases}
+
+    def restore(self, saved: Rows) -> None:
+        self._tallies[:], self._bases = saved["tallies"], list(saved["bases"])
+
+    def dump(self) -> Any:
+        held = dict.fromkeys([*self._libraries, *(question.library for question, _, _ in self._open.values())])
+        numbers, first = {library: number for number, library in enumerate(held)}, self.cohort.agents.start
+        return {
+            "first": first,
+            "libraries": [library.dump() for library in held],
+            "of_agent": [numbers[library] for library in self._libraries],
+            "open": [
+                (first + row, each.request, numbers[each.library], had) for row, (each, had, _) in self._open.items()
+            ],
+        }
+
+    def load(self, dumps: Iterable[Any]) -> None:
+        agents = self.cohort.agents
+        for dump in dumps:
+            own = {agent: number for agent, number in enumerate(dump["of_agent"], dump["first"]) if agent in agents}
+            asking = [each for each in dump["open"] if each[0] in agents]
+            libraries = iter(_taken_up(dump["libraries"], [*own.values(), *(each[2] for each in asking)]))
+            for agent in own:
+                self._libraries[agent - agents.start] = next(libraries)
+            for agent, request, _, slices in asking:
+                row = agent - agents.start
+                self._open[row] = Question(request, self._bases[row], next(libraries)), slices, None
+
+    def totals(self) -> Rows:
+        return {f"total.{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
+
+    def _problem_of(self, request: Request) -> Problem:
+        return self._problems.with_goal(self._problems.assemble(*request), request[0])
+
+    def _deliberation(self, question: Question) -> Deliberation:
+        problem, basis = self._problem(question.request), question.basis and self._problem(question.basis)
+        solver = self._solver(problem.domain)
+        basis = basis if question.basis and question.basis[0][2] == question.request[0][2] else None
+        return Deliberation(
+            solver, problem._replace(), basis, self._experience(solver, question.library), self._section
+        )
+
+    def _settle(self, row: int, question: Question, work: Deliberation) -> None:
+        del self._open[row]
+        self._settled[question] = work
+        if len(self._settled) > _REMEMBERED:
+            del self._settled[next(iter(self._settled))]
+        self._tallies[row] += work.tallies
+        if work.grounded_anew:
+            self._bases[row] = question.request
+        if work.cases and self._shares:
+            self._lessons.append(tuple(work.cases))
+        elif work.cases:
+            self._libraries[row] = work.learned
+
+
+def _taken_up(dumps: list[Any], numbers: Iterable[int]) -> list[Library]:
+    """Each is loaded once."""
+    return list(map(lru_cache(None)(lambda number: Library.load(dumps[number])), numbers))

@@ -1,0 +1,70 @@
+"""Puts an agent's problem together from what its file says and what it is told."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from icarus.environments.messages import Setting
+from icarus.knowledge.agent import Agent
+from icarus.knowledge.logic import OBJECT, Atom, Domain, Problem
+from icarus.knowledge.pddl.domains import read_domain
+from icarus.knowledge.pddl.problems import read_goal
+from icarus.knowledge.pddl.syntax import Text
+from icarus.knowledge.planning import misfit
+from icarus.runtime.errors import RunFailed, UsageError, did_you_mean
+
+NO_SETTING: Setting = ((), None, None, ())
+
+
+class Problems:
+    def __init__(self, agent: Agent) -> None:
+        assert agent.planning and agent.sections.planning
+        self._file, self._base, self._goal = agent.file, agent.planning.base, agent.sections.planning.goal
+        self.always = self._base.facts
+        self.domain = lru_cache(16)(self._domain)
+
+    def assemble(self, setting: Setting, facts: Iterable[Atom]) -> Problem:
+        """But for its goal. Objects are in the order of the file, then of the scene, and then by name."""
+        told, _, text, values = setting
+        domain, facts = self.domain(text), self._base.facts.union(facts)
+        objects, met = self._base.objects | domain.constants | dict(told), dict[str, set[str]]()
+        for name, kind in told:
+            for each in set(kind) - domain.supertypes.keys():
+                hint = did_you_mean(each, domain.supertypes)
+                raise RunFailed(f"scenes(): the domain has no type {each!r}, which {name!r} is given{hint}")
+        for fact in facts:
+            if cause := misfit(domain, fact):
+                raise RunFailed(f"the fact {fact}: {cause}")
+            for name, kind in zip(fact[1:], domain.predicates[fact[0]], strict=True):
+                if name not in objects:
+                    met.setdefault(name, set()).update(kind if len(kind) == 1 else OBJECT)
+        for term, value in values:
+            if (
+                len(domain.functions.get(term[0], ())) != len(term) - 1
+                or {*term[1:]} - objects.keys()
+                or not value >= 0
+            ):
+                raise RunFailed(
+                    f"scenes(): {term} must be a function of the domain with objects, and its value no less than 0"
+                )
+        objects |= {name: tuple(sorted(met[name])) for name in sorted(met)}
+        for name in domain.borrowed.keys() - objects.keys():
+            raise UsageError(f"{domain.borrowed[name]}: {name!r} is no constant, and no object that the agent knows")
+        return self._base._replace(domain=domain, objects=objects, facts=facts, values=self._base.values | dict(values))
+
+    def declares(self, setting: Setting, objects: int) -> bool:
+        """Whether there are so many without those that only facts name."""
+        return objects == len(self._base.objects | self.domain(setting[2]).constants | dict(setting[0]))
+
+    def with_goal(self, problem: Problem, setting: Setting) -> Problem:
+        """The file's `goal` comes before the scene's, and that before the one in the file's `problem`."""
+        if self._goal is not None:
+            with self._file.at("planning", "goal"):
+                return problem._replace(goal=read_goal(Text("the goal", self._goal), problem))
+        return (
+            problem
+            if setting[1] is None
+            else problem._replace(goal=read_goal(Text("the scene's goal", setting[1]), problem))
+        )
+
+    def _domain(self, text: str | None) -> Domain:
+        return self._base.domain if text is None else read_domain(Text("the scene's domain", text))

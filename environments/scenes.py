@@ -1,0 +1,44 @@
+"""Finds what has changed in each agent's scene, so that nothing else has to be sent."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from icarus.environments.messages import SceneChange, Setting
+from icarus.environments.protocol import Scene
+from icarus.knowledge.logic import Atom
+from icarus.runtime.errors import RunFailed
+
+
+class SceneWatch:
+    """It saves nothing: after a restart, everything counts as new."""
+
+    def __init__(self, agents: range) -> None:
+        self._agents = agents
+        self._facts = [frozenset[Atom]()] * len(agents)
+        self._settings: list[Any] = [None] * len(agents)
+
+    def changes(self, scenes: Sequence[Scene] | None) -> list[SceneChange]:
+        if scenes is None:
+            return []
+        if len(scenes) != len(self._agents) or not all(isinstance(scene, Scene) for scene in scenes):
+            raise RunFailed("scenes() must give an icarus.Scene for each agent")
+        changes: list[SceneChange] = []
+        for row, scene in enumerate(scenes):
+            try:
+                facts, before, setting = frozenset(scene.facts), self._facts[row], None
+            except TypeError:
+                raise RunFailed(f"scenes(), for agent {self._agents[row]}: a fact must be a tuple of str") from None
+            if scene[1:] != self._settings[row]:
+                self._settings[row] = dict(scene.objects), scene.goal, scene.domain, dict(scene.values)
+                setting = _setting_of(scene)
+            if setting or (facts is not before and facts != before):
+                changes.append((row, list(facts - before), list(before - facts), setting))
+                self._facts[row] = facts
+        return changes
+
+
+def _setting_of(scene: Scene) -> Setting:
+    kinds = ((kind,) if isinstance(kind, str) else kind for kind in scene.objects.values())
+    objects = zip(map(str.lower, scene.objects), (tuple(map(str.lower, kind)) for kind in kinds), strict=True)
+    values = ((tuple(map(str.lower, term)), float(value)) for term, value in scene.values.items())
+    return tuple(objects), scene.goal, scene.domain, tuple(values)

@@ -1,0 +1,5 @@
+(define (problem large) (:domain delivery)
+  (:objects book lamp vase clock - parcel  depot north east south west - place)
+  (:init (van-at depot) (at book depot) (at lamp north) (at vase west) (at clock east)
+    (road depot north) (road north east) (road east south) (road south west) (road west depot))
+  (:goal (and (at book north) (at lamp south) (at vase depot) (at clock west))))

@@ -1,0 +1,107 @@
+"""What an agent file says about planning: the domain, what is always so, and how readings become facts."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from icarus.knowledge.agent_file import AgentFile
+from icarus.knowledge.expressions import Expressions
+from icarus.knowledge.logic import TRUE, Domain, Problem
+from icarus.knowledge.pddl.domains import read_domain
+from icarus.knowledge.pddl.problems import read_problem
+from icarus.knowledge.pddl.syntax import Text, parse, text_of
+from icarus.knowledge.schema import AgentSections, MotorSection, PlanningSection, StateSection
+from icarus.runtime.errors import UsageError, did_you_mean
+
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+
+
+class FactRule(NamedTuple):
+    template: str
+    """The words of the fact, with `{}` for each of the numbers."""
+    numbers: tuple[int, ...]
+    test: int
+
+
+class Planning(NamedTuple):
+    base: Problem
+    facts: list[FactRule]
+
+
+def read_base(file: AgentFile, sections: AgentSections) -> Problem | None:
+    """The part of every problem that the file gives. None if the agent does not plan."""
+    planning, folder = sections.planning or PlanningSection.model_construct(), file.folder or Path()
+    place = ("planning", "domain") if planning.domain else ("environment", "domain")
+    if not (source := planning.domain or sections.environment.domain):
+        if sections.planning:
+            raise file.mistake(("planning",), "the key 'domain' is missing")
+        if sections.facts or sections.modules.planning:
+            raise file.mistake(("facts",) if sections.facts else ("modules", "planning"), "needs a [planning] section")
+        return None
+    with file.at(*place):
+        domain = read_domain(text_of(source, "the domain", folder))
+    if planning.goal is not None:
+        with file.at("planning", "goal"):
+            parse(Text("the goal", planning.goal))
+    if planning.problem is None:
+        return Problem(domain, dict(domain.constants), frozenset(), TRUE, {})
+    with file.at("planning", "problem"):
+        return read_problem(text_of(planning.problem, "the problem", folder), domain, needs_goal=False)
+
+
+def step_names(base: Problem | None) -> list[str]:
+    """The beliefs that give the plan step's operator and arguments by number."""
+    if base is None:
+        return []
+    arity = max((len(operator.parameters) for operator in base.domain.operators.values()), default=0)
+    return ["operator", *(f"argument_{place}" for place in range(arity))]
+
+
+def with_defaults(sections: AgentSections, base: Problem | None) -> AgentSections:
+    """In a world that PDDL defines, a step is an action as it stands, and is over at once."""
+    if sections.environment.domain is None:
+        return sections
+    names, planning = step_names(base), sections.planning or PlanningSection.model_construct()
+    acting = StateSection.model_validate({"name": "acting", "when": "operator >= 0", "action": names})
+    return sections.model_copy(
+        update={
+            "planning": planning.model_copy(update={"patience": planning.patience or 1}),
+            "states": sections.states or [acting],
+            "motor": MotorSection.model_construct(idle=sections.motor.idle or [-1] * len(names)),
+        }
+    )
+
+
+def read_fact_rules(
+    file: AgentFile, sections: AgentSections, expressions: Expressions, domain: Domain
+) -> list[FactRule]:
+    rules = []
+    for index, section in enumerate(sections.facts):
+        with file.at("facts", index, "fact"):
+            numbers = tuple(map(expressions.parse, _PLACEHOLDER.findall(section.fact)))
+            words = _PLACEHOLDER.sub("\0", section.fact).lower().strip().removeprefix("(").removesuffix(")").split()
+            if not words or re.search(r"[(){}?]", "".join(words)):
+                raise UsageError("should be one fact, such as '(at cell{x + 5 * y})'")
+            if cause := misfit(domain, words):
+                raise UsageError(cause)
+        with file.at("facts", index, "when"):
+            rules.append(FactRule(" ".join(words).replace("\0", "{}"), numbers, expressions.parse(section.when)))
+    return rules
+
+
+def misfit(domain: Domain, fact: list[str] | tuple[str, ...]) -> str | None:
+    """Why this cannot be a fact of the domain."""
+    if fact[0] not in domain.predicates or fact[0] == "=":
+        return f"the domain has no predicate {fact[0]!r}{did_you_mean(fact[0], domain.predicates)}"
+    if len(fact) - 1 != (arity := len(domain.predicates[fact[0]])):
+        return f"{fact[0]!r} takes {arity} arguments, not {len(fact) - 1}"
+    return f"{fact[0]!r} is derived, so it cannot be given" if fact[0] in domain.derived else None
+
+
+def check_without_scenes(file: AgentFile, sections: AgentSections, planning: Planning) -> None:
+    """With an environment that tells a planner nothing, the file must say it all."""
+    assert sections.planning
+    if not planning.facts:
+        raise file.mistake(("planning",), "needs [[facts]], since the environment has no scenes()")
+    if sections.planning.goal is None and planning.base.goal == TRUE and not planning.base.network:
+        raise file.mistake(("planning",), "needs a goal, since the environment has no scenes()")

@@ -1,0 +1,203 @@
+"""The planner, against a slow model of random domains and against outside validators."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import towers
+from support.random_domains import Model
+from support.validators import is_valid
+
+from icarus import Concepts, Planner, UsageError
+from icarus.knowledge.inference import Situation, Universe
+
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data" / "planning"
+needs_public_data = pytest.mark.skipif(
+    not PUBLIC_DATA.is_dir(), reason="the competitions' files are not beside this clone"
+)
+
+
+def test_random_adl_problems_agree_with_a_slow_model():
+    lengths = []
+    for seed in range(150):
+        model = Model(seed)
+        planner, cheapest = Planner(model.domain()), model.cheapest()
+        plan = planner.plan(model.problem(), learn=True)
+        assert plan.status == ("unsolvable" if cheapest is None else "solved"), seed
+        if cheapest is not None:
+            recalled = planner.plan(model.problem())
+            assert model.cost_of(plan.steps) == plan.cost == cheapest and model.cost_of(recalled.steps) == recalled.cost
+            universe = Universe(plan.solved)
+            situation = Situation(universe, universe.start)
+            for step in plan.actions:
+                assert situation.allows(step)
+                situation = Situation(universe, situation.after(step))
+            assert situation.holds(plan.solved.goal, {}) and len(plan.trace) == len(plan.steps)
+            lengths.append(len(plan.steps))
+    assert 100 < len(lengths) < 140 and sum(length > 2 for length in lengths) > 25
+
+
+def test_unsolvable_is_said_only_when_proved():
+    planner, cycle = Planner(towers.DOMAIN, time_limit=0.2), "(and (on b0 b1) (on b1 b0))"
+    small, large = (planner.plan(towers.problem(0, count, cycle)) for count in (4, 15))
+    assert (small.status, small.steps, small.cost) == ("unsolvable", [], None) and small.expanded >= 125
+    assert large.status == "out-of-budget"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    planner, memory = Planner(towers.DOMAIN), tmp_path_factory.mktemp("trained") / "m"
+    stages = [planner.plan(towers.problem(seed, 3 + seed // 2), learn=True).stage for seed in range(24)]
+    assert stages[0] == "search" and set(stages[-5:]) == {"recall"}
+    planner.save(memory)
+    return memory
+
+
+def test_search_gives_way_to_recall_on_larger_problems(trained):
+    Path("d.pddl").write_text(towers.DOMAIN)
+    novice, expert = Planner("d.pddl"), Planner("d.pddl", trained)
+    for seed in range(100, 104):
+        Path(f"{seed}.pddl").write_text(towers.problem(seed, 20))
+        searched, recalled = novice.plan(f"{seed}.pddl"), expert.plan(f"{seed}.pddl")
+        assert recalled.stage == "recall" and recalled.expanded <= 3 * len(recalled.steps) < searched.expanded
+        assert len(recalled.steps) <= len(searched.steps)
+        assert is_valid("d.pddl", f"{seed}.pddl", searched.steps) and is_valid("d.pddl", f"{seed}.pddl", recalled.steps)
+    assert not is_valid("d.pddl", "103.pddl", recalled.steps[1:]) and not is_valid(
+        "d.pddl", "103.pddl", recalled.steps[:-1]
+    )
+
+
+def test_bad_advice_loses_no_problem(trained):
+    """The same words, with the meanings of two operators exchanged."""
+    perverse = (
+        towers.DOMAIN.replace("action stack", "action x")
+        .replace("action unstack", "action stack")
+        .replace("action x", "action unstack")
+    )
+    plans = [Planner(perverse, trained).plan(towers.problem(seed, 12)) for seed in range(4)]
+    assert {plan.status for plan in plans} == {"solved"} and "search" in {plan.stage for plan in plans}
+    assert (
+        Planner(towers.DOMAIN, trained).plan(towers.problem(0, 4, "(and (on b0 b1) (on b1 b0))")).status == "unsolvable"
+    )
+
+
+def test_the_trace_says_why():
+    sussman = """(define (problem sussman) (:objects a b c) (:goal (and (on a b) (on b c)))
+        (:init (on c a) (on-table a) (on-table b) (clear b) (clear c) (hand-empty)))"""
+    assert [tuple(each.values()) for each in Planner(towers.DOMAIN).plan(sussman).trace] == [
+        ("(unstack c a)", ["(holding c)"], 1),
+        ("(put-down c)", ["(hand-empty)"], 2),
+        ("(pick-up b)", ["(holding b)"], 3),
+        ("(stack b c)", ["(on b c)"], None),
+        ("(pick-up a)", ["(holding a)"], 5),
+        ("(stack a b)", ["(on a b)"], None),
+    ]
+
+
+def test_replanning():
+    planner = Planner(towers.DOMAIN)
+    first = planner.plan(towers.problem(1, 4))
+    assert len(planner.replan(after=2).steps) == len(first.steps) - 2
+    assert planner.replan(remove="(hand-empty)").status == "unsolvable"
+    assert planner.replan(add=["(hand-empty)"], goal="(holding b2)").steps[-1].split()[1].strip(")") == "b2"
+    with pytest.raises(UsageError, match=r"add: line 1, column 8: unknown object 'b9'"):
+        planner.replan(add="(clear b9)")
+
+
+WIDE = """(define (domain wide) (:predicates (p ?a ?b ?c ?d ?e) (done) (never ?a ?b ?c ?d ?e ?f))
+    (:action a :parameters (?a ?b ?c ?d ?e) :effect (p ?a ?b ?c ?d ?e)))"""
+
+
+@pytest.mark.parametrize("limits", [{"time_limit": 0.2}, {"memory_limit": 20}], ids=str)
+def test_limits_hold_during_grounding(limits):
+    objects = " ".join(f"o{number}" for number in range(200))
+    plan = Planner(WIDE, **{"memory_limit": 10**6, "time_limit": 10**6} | limits).plan(
+        f"(define (problem p) (:objects {objects}) (:goal (done)))"
+    )
+    assert (plan.status, plan.expanded) == ("out-of-budget", 0)
+
+
+def test_two_learners_add_to_one_memory_and_leave_its_concepts():
+    Concepts().fit([{"a": "x"}]).save("m")
+    one, other = Planner(towers.DOMAIN, "m"), Planner(towers.DOMAIN, "m")
+    for seed, planner in enumerate((one, other)):
+        planner.plan(towers.problem(seed, 5), learn=True)
+    cases = one.cases + other.cases
+    for planner in (one, other, one):
+        planner.save("m")
+    Concepts.load("m").learn_many([{"a": "y"}]).save("m")
+    assert Planner(towers.DOMAIN, "m").cases == cases and Concepts.load("m").count == 2
+
+
+def test_the_command(cli):
+    Path("train").mkdir()
+    Path("train/domain.pddl").write_text(towers.DOMAIN)
+    for count in (2, 4, 10):
+        Path(f"train/p{count}.pddl").write_text(towers.problem(count, count))
+    Path("cycle.pddl").write_text(towers.problem(0, 3, "(on b0 b0)"))
+    learning = cli("plan", "train/domain.pddl", "train", "./cycle.pddl", "--learn", "--memory", "m", "--json")
+    lines = list(map(json.loads, learning.stdout.splitlines()))
+    assert [line["problem"] for line in lines] == ["train/p2.pddl", "train/p4.pddl", "train/p10.pddl", "./cycle.pddl"]
+    assert learning.returncode == 0 and [line["status"] for line in lines] == ["solved"] * 3 + ["unsolvable"]
+    assert set(lines[0]) == {"problem", "status", "plan", "cost", "expanded", "stage", "seconds"}
+    before = Path("m").read_bytes()
+    heading, *steps = cli("plan", "train/domain.pddl", "train/p10.pddl", "--memory", "m").stdout.splitlines()
+    assert "by recall" in heading and is_valid("train/domain.pddl", "train/p10.pddl", steps)
+    mistake = cli("plan", "train/domain.pddl", "train/p2.pddl", "missing.pddl", "--memory", "m", "--learn")
+    assert (mistake.returncode, mistake.stdout) == (2, "") and "missing.pddl: No such file" in mistake.stderr
+    assert Path("m").read_bytes() == before
+
+
+TRAVEL = """(define (domain travel) (:requirements :hierarchy :typing :negative-preconditions :method-preconditions)
+  (:types place) (:predicates (at ?p - place) (road ?a ?b - place) (seen ?p - place))
+  (:task reach :parameters (?p - place)) (:task tour :parameters ())
+  (:method there :parameters (?p - place) :task (reach ?p) :precondition (at ?p) :ordered-subtasks ())
+  (:method via :parameters (?q ?p - place) :task (reach ?p)
+    :subtasks (and (last (drive ?q ?p)) (first (reach ?q))) :ordering (and (< first last)))
+  (:method anywhere :parameters (?p - place) :task (tour) :ordered-subtasks (and (reach ?p) (look ?p)))
+  (:action drive :parameters (?a ?b - place) :precondition (and (at ?a) (road ?a ?b))
+    :effect (and (at ?b) (not (at ?a))))
+  (:action look :parameters (?p - place) :precondition (at ?p) :effect (seen ?p)))"""
+TRIP = """(define (problem trip) (:domain travel) (:objects a b c d island - place)
+  (:htn :parameters () :ordered-subtasks (and (tour) (reach a)))
+  (:init (at a) (road a b) (road b a) (road b c) (road c d) (road d a)) (:goal (seen c)))"""
+
+
+def test_decomposition_with_left_recursion_and_backtracking():
+    Path("d.hddl").write_text(TRAVEL)
+    Path("p.hddl").write_text(TRIP)
+    planner = Planner("d.hddl")
+    plan = planner.plan("p.hddl")
+    assert plan.stage == "htn" and plan.steps == [
+        "(drive a b)",
+        "(drive b c)",
+        "(look c)",
+        "(drive c d)",
+        "(drive d a)",
+    ]
+    assert is_valid("d.hddl", "p.hddl", plan.steps, plan.trace) and plan.explained().startswith(
+        "(tour) by anywhere\n  (reach c)"
+    )
+    forged = [task | {"method": "there"} if task["method"] == "via" else task for task in plan.trace]
+    assert not is_valid("d.hddl", "p.hddl", plan.steps, forged)
+    assert planner.plan(TRIP.replace("(seen c)", "(seen island)")).status == "unsolvable"
+    with pytest.raises(UsageError, match="line 6, column 15: not supported: partially ordered tasks"):
+        Planner(TRAVEL.replace("(< first last)", ""))
+
+
+@needs_public_data
+@pytest.mark.parametrize(
+    "name", ["elevators", "logistics", "miconic-fulladl", "mprime", "pipesworld", "schedule", "termes"]
+)
+def test_competition_plans_are_valid(name):
+    domain = PUBLIC_DATA / "classical" / name / "domain.pddl"
+    problem = min(set(domain.parent.iterdir()) - {domain}, key=lambda path: (path.stat().st_size, path))
+    assert is_valid(domain, problem, Planner(domain).plan(problem).steps)
+
+
+@needs_public_data
+@pytest.mark.parametrize("name", ["barman", "blocksworld", "rover", "transport"])
+def test_competition_decompositions_are_valid(name):
+    domain, problem = sorted((PUBLIC_DATA / "htn" / name).iterdir())[:3:2]
+    plan = Planner(domain).plan(problem)
+    assert is_valid(domain, problem, plan.steps, plan.trace)

@@ -30,7 +30,7 @@ def latency() -> None:
 def retrieval() -> None:
     print_row("cases", "µs for a state of recall, on 20 blocks")
     planner, seed = icarus.Planner(towers.DOMAIN), 0
-    for cases in (300, 3_000, 30_000, 300_000):
+    for cases in (300, 3_000, 30_000, 100_000):
         while planner.cases < cases:
             planner.plan(towers.problem(seed, 5 + seed % 20), learn=True)
             seed += 1

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from icarus.actors.messages import Beliefs, Situation
+    from icarus.actors.messages import Beliefs, Plans, Situation
     from icarus.actors.motor.module import Motor
     from icarus.actors.recognition.module import Recognition
     from icarus.actors.sensing.module import Sensing
@@ -32,6 +32,7 @@ __all__ = [
     "Percepts",
     "Plan",
     "Planner",
+    "Plans",
     "Reads",
     "Recognition",
     "Result",

@@ -104,6 +104,10 @@ class Situation:
 
     def solutions(self, variables: Variables, formula: Formula, binding: Mapping[str, str]) -> Iterator[Binding]:
         """Each way to give those variables that have no object yet one of their type, so that the formula holds."""
+        return (each for each in self.trials(variables, formula, binding) if each is not None)
+
+    def trials(self, variables: Variables, formula: Formula, binding: Mapping[str, str]) -> Iterator[Binding | None]:
+        """The same with None for each failure, at which the caller may pause."""
         members = self.universe.members
         if any(name in binding and binding[name] not in members(kind) for name, kind in variables):
             return iter(())
@@ -158,17 +162,18 @@ class Situation:
         body = _negated(formula.body) if formula.universal else formula.body
         return next(self.solutions(formula.variables, body, binding), None)
 
-    def _join(self, steps: tuple[_Step, ...], binding: Binding) -> Iterator[Binding]:
+    def _join(self, steps: tuple[_Step, ...], binding: Binding) -> Iterator[Binding | None]:
         pending: list[Iterator[Binding]] = [iter([binding])]
         while pending:
             found = next(pending[-1], None)
             if found is None:
                 pending.pop()
-            elif all(self.holds(test, found) for test in steps[len(pending) - 1].tests):
-                if len(pending) == len(steps):
-                    yield found
-                else:
-                    pending.append(self._extended(steps[len(pending)], found))
+            elif not all(self.holds(test, found) for test in steps[len(pending) - 1].tests):
+                yield None
+            elif len(pending) == len(steps):
+                yield found
+            else:
+                pending.append(self._extended(steps[len(pending)], found))
 
     def _extended(self, step: _Step, binding: Binding) -> Iterator[Binding]:
         members = self.universe.members

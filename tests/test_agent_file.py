@@ -25,7 +25,7 @@ CARTPOLE = BUILT_IN["cartpole"].read_text()
         ("action = 1", 'action = "1 + 1"', "2 is outside the action space"),
         ("action = 1", "action = [1, 0]", "the environment's action has 1 part, not 2"),
         ("action = 1", "action = {}", "states['tipping-right'].action: should be a number, or an expression"),
-        ("action = 1", 'action = 1\npriority = "high"', ".priority: should be a valid number, not 'high'"),
+        ("action = 1", 'action = 1\npriority = "high"', ".priority: in 'high': 'high' is not a sensor"),
         ("action = 1", 'action = 1\nsuccessors = ["tiping-left"]', "did you mean 'tipping-left'?"),
         ("action = 1", 'action = 1\nsuccessors = ["tipping-right"]', "cannot follow itself"),
         ("angle + spin > 0", "angel + spin > 0", "when[0]: in '3 * angel + spin > 0': 'angel' is not a sensor"),

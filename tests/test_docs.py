@@ -22,10 +22,17 @@ def blocks(language):
 def test_python_runs(code, shared_ray, capsys):
     Path("examples").symlink_to(ROOT / "examples")
     exec(code, {})
-    assert re.search("episode|marble|'chair'", capsys.readouterr().out)
+    assert re.search("episode|marble|'chair'|solved", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("text", [block for block in blocks("toml") if "[[states]]" in block.values[0]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        block
+        for block in blocks("toml")
+        if block.values[0].startswith("[environment]") and "[[states]]" in block.values[0]
+    ],
+)
 def test_whole_agents_reach_their_goal(text, run):
     Path("agent.toml").write_text(text)
     assert run("agent.toml", episodes=1).mean_return > -200

@@ -195,6 +195,16 @@ def test_competition_plans_are_valid(name):
     assert is_valid(domain, problem, Planner(domain).plan(problem).steps)
 
 
+def test_the_time_limit_holds_while_a_method_is_matched():
+    places, method = (
+        " ".join(f"p{number}" for number in range(300)),
+        "(:method m :parameters (?a ?b ?c ?d - place) :task (tour)",
+    )
+    domain = TRAVEL.replace("(:method there", method + " :precondition (or (road ?a ?b) (road ?c ?d))) (:method there")
+    problem = f"(define (problem p) (:objects {places} - place) (:htn :tasks (tour)))"
+    assert Planner(domain, time_limit=0.1).plan(problem).status == "out-of-budget"
+
+
 @needs_public_data
 @pytest.mark.parametrize("name", ["barman", "blocksworld", "rover", "transport"])
 def test_competition_decompositions_are_valid(name):

@@ -58,7 +58,7 @@ def weigh_actions(
     """The relaxation must be the state's."""
     survey_state(state, relaxation, survey)
     for index in range(len(actions)):
-        signature = outline_action(task, relaxation, survey, wide(actions[index]))
+        signature = outline_action(task, state, relaxation, survey, wide(actions[index]))
         slot = wide(signature >> np.uint64(1)) % _REMEMBERED  # type: ignore[arg-type]
         if advice.signatures[slot] != signature:
             count = 0
@@ -71,7 +71,6 @@ def weigh_actions(
             state.tally[0]["work"] += _RETRIEVAL_WORK * count
         # Of equally promising actions, the one for the nearest subgoal is first.
         chances[index] = advice.chances[slot] * (1 + 1e-9 / (1 + urgency(task, relaxation, wide(actions[index]))))
-    state.tally[0]["work"] += 60 * len(actions)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from icarus.actors.memory.cases import Cases, Library
 from icarus.actors.planning.advice import known_features, new_advice, weigh_actions
-from icarus.actors.planning.budget import Room, Working
+from icarus.actors.planning.budget import OutOfRoom, Room, Working
 from icarus.actors.planning.features import Survey, Words, new_survey
 from icarus.actors.planning.grounding import Grounding
 from icarus.actors.planning.lessons import cases_of
@@ -18,6 +18,10 @@ from icarus.actors.planning.shortening import eliminate_actions, search_neighbou
 from icarus.actors.planning.states import State
 from icarus.runtime.module import Array
 
+LEAST_EFFORT = 25_000
+"""Of a search around a plan. In a world of a few hundred states, it finds the best."""
+_ELIMINATION = 30_000_000
+"""Dropping actions takes work that grows with the square of the plan's length, so it stops at about this much."""
 _RECOMMENDED = 3
 
 
@@ -45,8 +49,8 @@ class Attempt:
         self._states: list[State] = []
         self.plan: Array | None = None
         self.stage: Literal["recall", "search"] = "search"
-        self.heeds_memory = experience.library.count > 0
-        """The caller clears this when half the budget is spent, so that bad advice can never cost more."""
+        self.is_hurried = False
+        """The caller sets this when half the budget is spent, so that bad advice can never cost more."""
 
     @property
     def expanded(self) -> int:
@@ -54,23 +58,23 @@ class Attempt:
 
     def solve(self) -> Working[None]:
         """If it ends without a plan, there is none."""
-        if self.heeds_memory:
+        if advised := self._experience.library.count > 0 and not self.is_hurried:
             yield from self._recall()
         if self.plan is None:
-            yield from self._search()
+            yield from self._search(advised and not self.is_hurried)
 
-    def shorten(self, effort: int, *, repeat: bool) -> Working[None]:
-        """With `repeat`, it goes round again for as long as that helps, with this much work each time."""
+    def shorten(self, effort: int, least: int) -> Working[None]:
+        """Looks around the plan for as long as that helps, with half the work each time, but no less than `least`."""
         assert self.plan is not None
-        costs = self._grounding.task.costs
+        costs, most = self._grounding.task.costs, max(_ELIMINATION, 2 * effort)
         while True:
-            self.plan = yield from eliminate_actions(*self._problem, self.plan)
-            if not effort:
+            self.plan = yield from eliminate_actions(*self._problem, self.plan, most)
+            if effort < LEAST_EFFORT or self.is_hurried:
                 return
             plan = yield from search_neighbourhood(*self._problem, self.plan, effort, Room(self._room.left))
             if (costs[plan].sum(), len(plan)) >= (costs[self.plan].sum(), len(self.plan)):
                 return
-            self.plan, effort = plan, effort * repeat
+            self.plan, effort = plan, max(effort // 2, least)
 
     def lessons(self) -> Working[Cases]:
         assert self.plan is not None
@@ -87,25 +91,33 @@ class Attempt:
         self._states.append(analysis.state)
         work = analysis.run(self._survey, library.forest.pool, self._advice)
         try:
-            while self.heeds_memory:
+            while not self.is_hurried:
                 yield next(work)
         except StopIteration as stop:
             self.plan, self.stage = stop.value, "search" if stop.value is None else "recall"
+        except OutOfRoom:
+            return
 
-    def _search(self) -> Working[None]:
-        """A search that heeds memory takes turns with one that does not. Either is complete."""
-        advisers = [None, self._advise] if self.heeds_memory else [None]
-        searches = [Search(*self._problem, self._room, adviser) for adviser in advisers]
+    def _search(self, advised: bool) -> Working[None]:
+        """A search that heeds memory takes turns with one that does not, and has half the room. Either is complete."""
+        advisers = [None, self._advise] if advised else [None]
+        searches = [Search(*self._problem, Room(self._room.left // len(advisers)), adviser) for adviser in advisers]
         self._states += [search.state for search in searches]
         works, spent = [search.run() for search in searches], [1, 0]
-        try:
-            while True:
-                turn = int(self.heeds_memory and spent[1] < spent[0])
+        while True:
+            turn = int(advised and not self.is_hurried and spent[1] < spent[0])
+            try:
                 work = next(works[turn])
+            except StopIteration as stop:
+                self.plan = stop.value
+                return
+            except OutOfRoom:
+                if not turn:
+                    raise
+                advised = False
+            else:
                 spent[turn] += work
                 yield work
-        except StopIteration as stop:
-            self.plan = stop.value
 
     def _advise(self, state: State, relaxation: Relaxation, actions: Array) -> int:
         chances, pool = np.zeros(len(actions)), self._experience.library.forest.pool

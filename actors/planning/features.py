@@ -284,7 +284,7 @@ def _note_fact(survey: Survey, subject: int, relation: int, fact: int) -> None:
 
 
 @called
-def outline_action(task: Task, relaxation: Relaxation, survey: Survey, action: int) -> np.uint64:
+def outline_action(task: Task, state: State, relaxation: Relaxation, survey: Survey, action: int) -> np.uint64:
     """Begins `codes` with all but the colours. Returns a hash of the whole description, colours included."""
     sizes, key, operator = survey.sizes[0], survey.key, survey.actions[action, 0]
     subject, marks, sizes["count"] = survey.first_subject[operator], sizes["slots"] * (_KINDS + 1), 0
@@ -311,6 +311,7 @@ def outline_action(task: Task, relaxation: Relaxation, survey: Survey, action: i
                 if found and survey.status[found - 1]:
                     value = marks + len(_MARKS) + len(survey.arity) * _KINDS + other
                     _note(survey, subject + 1 + place, _relation(survey, found - 1, 0, 1), value)
+    state.tally[0]["work"] += 30 + 5 * len(survey.arity) + sizes["count"] ** 2 // 4
     signature = _hash(np.uint64(0), survey.codes[: sizes["count"]])
     for argument in arguments:
         signature = mix(signature, survey.signatures[argument])

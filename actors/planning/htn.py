@@ -24,6 +24,8 @@ from icarus.knowledge.logic import (
     substituted,
 )
 
+_FAILED = -1
+"""The position of an item that only stands for work done."""
 _STEP_WORK = 10_000
 _STEPS_AT_ONCE = 100
 _BYTES_A_STEP, _BYTES_A_FACT = 1_000, 60
@@ -83,13 +85,16 @@ class Decomposition:
         while agenda:
             steps += 1
             if not steps % _STEPS_AT_ONCE:
-                self._room.take(_STEPS_AT_ONCE * _BYTES_A_STEP)
                 yield _STEPS_AT_ONCE * _STEP_WORK
             item = next(agenda[-1], None)
             if item is None:
                 agenda.pop()
-            elif (progress := (item.tasks, item.position, item.facts)) not in item.call.reached:
+            elif (
+                item.position != _FAILED
+                and (progress := (item.tasks, item.position, item.facts)) not in item.call.reached
+            ):
                 item.call.reached.add(progress)
+                self._room.take(_BYTES_A_STEP)
                 if item.call is top and self._is_hopeless(item):
                     continue
                 if item.position < len(item.tasks):
@@ -129,8 +134,9 @@ class Decomposition:
     def _instances(
         self, call: _Call, name: str, network: Network, given: dict[str, str], facts: Facts
     ) -> Iterator[_Item]:
-        for binding in self._situation(facts).solutions(network.parameters, network.precondition, given):
-            yield _Item(call, name, tuple([bound(task, binding) for task in network.tasks]), 0, None, facts)
+        for binding in self._situation(facts).trials(network.parameters, network.precondition, given):
+            tasks = () if binding is None else tuple([bound(task, binding) for task in network.tasks])
+            yield _Item(call, name, tasks, _FAILED if binding is None else 0, None, facts)
 
     def _finish(self, item: _Item) -> Iterator[_Item]:
         if item.facts not in item.call.outcomes:

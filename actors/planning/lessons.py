@@ -61,7 +61,7 @@ def _follow(
         for index in range(-1, find_applicable(task, state)):
             action = wide(plan[progress[_STEP]] if index < 0 else state.applicable[index])
             if noted < _MOST_A_STEP and _is_new(
-                notes.signatures, noted, outline_action(task, relaxation, survey, action)
+                notes.signatures, noted, outline_action(task, state, relaxation, survey, action)
             ):
                 for code in survey.codes[: add_colours(survey, action)]:
                     notes.codes[progress[_CODES]] = code

@@ -39,13 +39,15 @@ class Graph(NamedTuple):
     goal: Array
 
 
-def eliminate_actions(task: Task, start: Array, goal: Array, plan: Array) -> Working[Array]:
+def eliminate_actions(task: Task, start: Array, goal: Array, plan: Array, effort: int) -> Working[Array]:
     """Drops each action that the goal can do without, along with all that then no longer apply."""
     state, plan, prefix = new_state(task), plan.copy(), np.zeros(len(task.is_marker), np.int32)
     prefix[: len(start)] = start
     progress, trial = np.array([0, len(plan), len(start)]), np.zeros_like(plan)
-    while progress[0] < progress[1]:
-        yield _eliminate(task, state, goal, plan, trial, prefix, progress)
+    while progress[0] < progress[1] and effort > 0:
+        work = _eliminate(task, state, goal, plan, trial, prefix, progress)
+        effort -= work
+        yield work
     return plan[: progress[1]]
 
 

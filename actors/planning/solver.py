@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from icarus.actors.memory.cases import Cases
 from icarus.actors.planning.budget import OutOfRoom, Room, Working, finished
-from icarus.actors.planning.daedalus import Attempt, Experience
+from icarus.actors.planning.daedalus import LEAST_EFFORT, Attempt, Experience
 from icarus.actors.planning.features import Words
 from icarus.actors.planning.grounding import Grounding, split_goal
 from icarus.actors.planning.htn import Decomposed, Decomposition, walk
@@ -18,8 +18,6 @@ Status = Literal["solved", "unsolvable", "out-of-budget"]
 Stage = Literal["recall", "search", "htn"]
 
 _KEPT_BYTES = 200_000_000
-_SHORTENING = 25_000
-"""The work of one search around a plan, at least. It is never less than finding the plan took."""
 
 
 class _Grounded(NamedTuple):
@@ -105,7 +103,7 @@ class Job:
         """Half of the budget is spent."""
         self._is_hurried = True
         if self._attempt:
-            self._attempt.heeds_memory = False
+            self._attempt.is_hurried = True
 
     def run(self, learn_from: tuple[Stage, ...], work_to_learn: int) -> Working[None]:
         """A plan that one of these stages finds is shortened with that much work, and gives `cases`."""
@@ -132,7 +130,7 @@ class Job:
         if start is None or goal is None:
             return
         attempt = self._attempt = Attempt(self._grounding, start, goal, self._experience, self._room)
-        attempt.heeds_memory &= not self._is_hurried
+        attempt.is_hurried = self._is_hurried
         spent = 0
         for work in attempt.solve():
             spent += work
@@ -140,8 +138,8 @@ class Job:
         if attempt.plan is None or not len(attempt.plan):
             return
         learning = attempt.stage in learn_from
-        effort = max(_SHORTENING, spent) if attempt.stage == "search" else 0
-        yield from attempt.shorten(max(effort, work_to_learn * learning), repeat=learning or spent > _SHORTENING)
+        least, effort = work_to_learn * learning, max(LEAST_EFFORT, spent // 2) * (attempt.stage == "search")
+        yield from attempt.shorten(max(effort, least), least)
         if learning:
             self.cases = yield from attempt.lessons()
 

@@ -28,15 +28,12 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON, a line for each problem.")] = False,
 ) -> None:
     """Find a plan for each problem."""
-    from icarus.actors.memory import saved
     from icarus.knowledge.pddl.problems import problem_files
     from icarus.planning.planner import Planner
 
     with compiling():
-        if learn and memory and not (memory.exists() and memory.stat().st_size):
-            with saved.locked(memory):  # it fails now if it cannot be saved, and another writer will find it
-                saved.write(memory, saved.read_if_any(memory))
-        planner = Planner(domain, memory, time_limit=time_limit, memory_limit=memory_limit)
+        is_new = learn and memory and not (memory.exists() and memory.stat().st_size)
+        planner = Planner(domain, None if is_new else memory, time_limit=time_limit, memory_limit=memory_limit)
         files = [file for problem in problems for file in problem_files(problem, domain)]
         if len(files) > 1:  # a mistake in the last should not come to light after hours
             for file in files:
@@ -46,6 +43,8 @@ def plan(
         raise UsageError(f"{domain}: is hierarchical, and --learn is for PDDL: the methods say what to do")
     if memory and not learn and not planner.cases:
         print(f"{memory}: has no cases of the domain {planner.domain.name!r}", file=sys.stderr)
+    if learn and memory:
+        planner.save(memory)  # if that cannot be done, now is the time to say so
     try:
         for file in files:
             _print(planner.plan(Path(file), learn=learn), file, trace, as_json)

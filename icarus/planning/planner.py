@@ -49,7 +49,8 @@ class Planner:
         dump = stored.libraries[stored.for_agent(agent)] if stored and agent is not None else fullest(stored)
         self._experience = Experience(self._solver.words, Library.load(dump))
         self._unsaved: list[Cases] = []
-        self._saved_in = None if memory is None else Path(memory).expanduser().resolve()
+        self._base, self._is_whole = dump, True
+        self._source = None if memory is None else Path(memory).expanduser().resolve()
         self._last: Plan | None = None
         self._basis: Problem | None = None
 
@@ -104,26 +105,29 @@ class Planner:
             return self._solve(last.problem, problem, began, learn)
 
     def save(self, path: Place) -> None:
-        """Into the memory that it came from, it adds what it has learned since, so that no writer undoes another.
+        """Adds what it has learned, so that no writer undoes another. All else in the file is kept.
 
-        In any other, it replaces this domain's cases. All else in the file is kept.
+        If it began from another memory, that one's cases come too, and replace any of this domain.
         """
         target = Path(path).expanduser()
         with self._lock, saved.locked(target):
-            memory, library = saved.read_if_any(target), self._experience.library
+            memory = saved.read_if_any(target)
             stored = memory.plans.get(self.domain.name)
             if stored and len(stored.libraries) > 1:
                 raise UsageError(f"{target}: holds the private plan cases of several agents, which this would lose")
-            if stored and target.resolve() == self._saved_in:
-                theirs = Library.load(fullest(stored))
-                if theirs.count + sum(len(cases.stops) for cases in self._unsaved) != library.count:
-                    for cases in self._unsaved:
-                        theirs.learn(cases)
-                    library, self._experience = theirs, Experience(self._solver.words, theirs)
-            if library.count:
-                memory = memory._replace(plans={**memory.plans, self.domain.name: saved.Shelf([library.dump()], [0])})
+            base = fullest(stored) if stored and self._source in (None, target.resolve()) else self._base
+            library = Library.load(base)
+            # What is in hand serves unless another writer has been there, or Ctrl-C came in the midst of learning.
+            if self._is_whole and library.count + sum(len(cases.stops) for cases in self._unsaved) == self.cases:
+                library = self._experience.library
+            else:
+                for cases in self._unsaved:
+                    library.learn(cases)
+            if dump := library.dump():
+                memory = memory._replace(plans={**memory.plans, self.domain.name: saved.Shelf([dump], [0])})
             saved.write(target, memory)
-            self._unsaved, self._saved_in = [], target.resolve()
+            self._base, self._unsaved, self._source, self._is_whole = dump, [], target.resolve(), True
+            self._experience = Experience(self._solver.words, library)
 
     def _solve(self, label: str, problem: Problem, began: float, learn: bool) -> Plan:
         job = Job(self._solver, problem, self._basis, self._experience, int(min(self.memory_limit, 1e9) * 1e6))
@@ -134,8 +138,10 @@ class Planner:
             if 2 * spent > self.time_limit:
                 job.hurry()
         if job.cases:
-            self._experience.learn(job.cases)
             self._unsaved.append(job.cases)
+            was_whole, self._is_whole = self._is_whole, False
+            self._experience.learn(job.cases)
+            self._is_whole = was_whole
         actions, self._basis = job.plan, job.basis
         seconds = time.perf_counter() - began
         self._last = Plan(label, job.status, job.stage, job.expanded, seconds, actions, problem, job.tasks)

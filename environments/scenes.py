@@ -1,12 +1,14 @@
 """Finds what has changed in each agent's scene, so that nothing else has to be sent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from icarus.environments.messages import SceneChange, Setting
 from icarus.environments.protocol import Scene
 from icarus.knowledge.logic import Atom
 from icarus.runtime.errors import RunFailed
+
+_FORM = "`goal` and `domain` must be PDDL text, as '(on a b)' is; `objects` and `values` must be dicts"
 
 
 class SceneWatch:
@@ -29,12 +31,19 @@ class SceneWatch:
             except TypeError:
                 raise RunFailed(f"scenes(), for agent {self._agents[row]}: a fact must be a tuple of str") from None
             if scene[1:] != self._settings[row]:
+                if not _is_well_formed(scene):
+                    raise RunFailed(f"scenes(), for agent {self._agents[row]}: {_FORM}")
                 self._settings[row] = dict(scene.objects), scene.goal, scene.domain, dict(scene.values)
                 setting = _setting_of(scene)
             if setting or (facts is not before and facts != before):
                 changes.append((row, list(facts - before), list(before - facts), setting))
                 self._facts[row] = facts
         return changes
+
+
+def _is_well_formed(scene: Scene) -> bool:
+    texts = all(isinstance(each, str | None) for each in (scene.goal, scene.domain))
+    return texts and isinstance(scene.objects, Mapping) and isinstance(scene.values, Mapping)
 
 
 def _setting_of(scene: Scene) -> Setting:

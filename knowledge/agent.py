@@ -61,7 +61,19 @@ def resolve(file: AgentFile) -> Agent:
     planning = base and Planning(base, read_fact_rules(file, sections, expressions, base.domain))
     reader = StateReader(file, sections, expressions, base and base.domain)
     states = tuple(map(reader.state, range(len(sections.states))))
-    return Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning)
+    agent = Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning)
+    _check_operators(agent)
+    return agent
+
+
+def _check_operators(agent: Agent) -> None:
+    """Unless some state or module deals with steps by their numbers, each operator needs a state of its own."""
+    first = len(agent.sensors) + len(agent.beliefs)
+    nodes = [node for state in agent.states for node in (state.match, *state.action.parts)]
+    if agent.planning and not agent.replaces_modules and not agent.expressions.columns_of(*nodes) >> first & 1:
+        bound = {each.operator for each in agent.arguments.parameters}
+        for name in (name for name in agent.planning.base.domain.operators if name not in bound):
+            raise agent.file.mistake(("states",), f"none carries out the action {name!r}; add one with step = {name!r}")
 
 
 def _belief_names(sections: AgentSections) -> list[str]:

@@ -92,7 +92,8 @@ class Expressions:
                 tree = ast.parse(text, mode="eval")
         except SyntaxError as error:
             column = f" at column {error.offset}" if error.offset else ""
-            raise UsageError(f"cannot read {text!r}{column}: {error.msg}") from None
+            cause = "a variable is written without its '?' here" if "?" in text and self._variables else error.msg
+            raise UsageError(f"cannot read {text!r}{column}: {cause}") from None
         except (ValueError, RecursionError, MemoryError):
             raise UsageError(f"cannot read {text!r}") from None
         try:
@@ -186,6 +187,8 @@ class Expressions:
                 return self._call(name, [read(argument) for argument in arguments])
             case ast.BinOp(op=operator):
                 raise _refusal(tree, operator)
+            case ast.Constant(value=str()) if self._variables:
+                raise UsageError("text can only follow an attribute and == or !=, as in x.name == 'some text'")
         raise _refusal(tree)
 
     def _variable(self, name: str) -> Variable:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from icarus.knowledge.agent_file import AgentFile
 from icarus.knowledge.expressions import Expressions
-from icarus.knowledge.logic import TRUE, Domain, Problem
+from icarus.knowledge.logic import TRUE, Domain, Problem, written
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_problem
 from icarus.knowledge.pddl.syntax import Text, parse, text_of
@@ -46,7 +46,14 @@ def read_base(file: AgentFile, sections: AgentSections) -> Problem | None:
     if planning.problem is None:
         return Problem(domain, dict(domain.constants), frozenset(), TRUE, {})
     with file.at("planning", "problem"):
-        return read_problem(text_of(planning.problem, "the problem", folder), domain, needs_goal=False)
+        problem = read_problem(text_of(planning.problem, "the problem", folder), domain, needs_goal=False)
+        effects = (effect for operator in domain.operators.values() for effect in operator.effects)
+        deleted = {atom[0] for effect in effects for atom, positive in effect.literals if not positive}
+        if passing := sorted(fact for fact in problem.facts if fact[0] in deleted):
+            raise UsageError(
+                f"its facts always hold, but actions delete {written(passing[0])}; have the agent sense it"
+            )
+        return problem
 
 
 def step_names(base: Problem | None) -> list[str]:

@@ -14,7 +14,7 @@ _SOURCES = ("environment.domain", "environment.problems", "planning.domain", "pl
 
 def is_text(source: object) -> bool:
     """A string that begins with a parenthesis or a comment is PDDL itself. Anything else names a file."""
-    return isinstance(source, str) and source.lstrip()[:1] in ("(", ";")
+    return isinstance(source, str) and source.lstrip("\ufeff \t\r\n")[:1] in ("(", ";")
 
 
 def with_absolute_paths(overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -144,7 +144,7 @@ class StateReader:
         if operator.lower() not in operators:
             raise UsageError(f"the domain has no action {operator!r}{did_you_mean(operator, operators)}")
         if len(names) not in (0, count := len(operators[operator.lower()].parameters)):
-            raise UsageError(f"{operator!r} has {count} parameters; name all or none, as in '({operator} ?a)'")
+            raise UsageError(f"{operator!r} has {count} parameters; name all of them, or none")
         for name in names:
             if not name.isidentifier() or keyword.iskeyword(name):
                 raise UsageError(f"an expression could not use {name!r}: take letters, digits and _, and no keyword")

@@ -49,6 +49,11 @@ def test_an_action_whose_cost_has_no_value_does_not_apply():
     assert Planner(DOMAIN).plan(back).status == "unsolvable"
 
 
+def test_an_unsolvable_problem_names_what_is_odd():
+    reason = Planner(DOMAIN).plan(PROBLEM.replace("R - robot ", "").replace("way - hall", "way - hall r")).reason
+    assert reason == "nothing leads to (at r den); in (at r den), 'r' is not of the type robot"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -60,6 +65,7 @@ def test_an_action_whose_cost_has_no_value_does_not_apply():
         (":precondition", ":preconditions", "line 9, column 5: unknown key ':preconditions'"),
         ("(tidy ?x))", "(tidy ?x)", r"line 5, column 3: this '\(' is never closed"),
         ("(tidy ?x))", "(tidy ?x)))", r"line 10, column 86: this '\)' closes nothing"),
+        ("(door ?a ?b))", "(door ?a ?b)", r"line 9, column 19: this '\(' is never closed"),
         ("(:action GO", "(:durative-action GO", "line 7, column 3: not supported: durative actions"),
         ("(door ?a ?b))", "(> (length ?a ?b) 2))", "line 9, column 33: not supported: numeric conditions"),
         ("(door ?a ?b))", "(= (length ?a ?b) 2))", "not supported: numeric conditions"),
@@ -88,6 +94,7 @@ def test_mistakes_in_a_domain(old, new, message):
         ("(at r home)", "(tidy den)", r"\(tidy den\) is also said to hold"),
         ("(at r den)", "(preference p (at r den))", "not supported: preferences"),
         ("(:metric", "(:constraints (always (tidy den))) (:metric", "not supported: trajectory constraints"),
+        ("den - study", "den \N{EN DASH} study", "line 2, column 28: an object cannot be called"),
         ("minimize", "maximize", "not supported: any metric but"),
         (" 9)", " -9)", "a cost must be a number from 0"),
     ],

@@ -41,7 +41,7 @@ def test_unsolvable_is_said_only_when_proved():
     planner, cycle = Planner(towers.DOMAIN, time_limit=0.2), "(and (on b0 b1) (on b1 b0))"
     small, large = (planner.plan(towers.problem(0, count, cycle)) for count in (4, 15))
     assert (small.status, small.steps, small.cost) == ("unsolvable", [], None) and small.expanded >= 125
-    assert large.status == "out-of-budget"
+    assert (large.status, large.reason) == ("out-of-budget", "the budget ran out")
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +99,7 @@ def test_replanning():
     first = planner.plan(towers.problem(1, 4))
     assert len(planner.replan(after=2).steps) == len(first.steps) - 2
     assert planner.replan(remove="(hand-empty)").status == "unsolvable"
-    assert planner.replan(add=["(hand-empty)"], goal="(holding b2)").steps[-1].split()[1].strip(")") == "b2"
+    assert planner.replan(add=[("hand-empty",)], goal="(holding b2)").steps[-1].split()[1].strip(")") == "b2"
     with pytest.raises(UsageError, match=r"add: line 1, column 8: unknown object 'b9'"):
         planner.replan(add="(clear b9)")
 
@@ -139,7 +139,8 @@ def test_the_command(cli):
     lines = list(map(json.loads, learning.stdout.splitlines()))
     assert [line["problem"] for line in lines] == ["train/p2.pddl", "train/p4.pddl", "train/p10.pddl", "./cycle.pddl"]
     assert learning.returncode == 0 and [line["status"] for line in lines] == ["solved"] * 3 + ["unsolvable"]
-    assert set(lines[0]) == {"problem", "status", "plan", "cost", "expanded", "stage", "seconds"}
+    assert set(lines[0]) == {"problem", "status", "plan", "cost", "expanded", "stage", "seconds", "reason"}
+    assert cli("concepts", "show", "--memory", "m").stdout.startswith("plans for blocks: ")
     before = Path("m").read_bytes()
     heading, *steps = cli("plan", "train/domain.pddl", "train/p10.pddl", "--memory", "m").stdout.splitlines()
     assert "by recall" in heading and is_valid("train/domain.pddl", "train/p10.pddl", steps)

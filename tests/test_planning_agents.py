@@ -155,6 +155,11 @@ def test_a_step_that_never_ends_is_a_failure(run, write_agent):
     assert run(write_agent(WALKER), steps=10, overrides=overrides).metrics["failed_steps"] == 3
 
 
+def test_a_slip_to_another_place_is_a_failure_at_once(run):
+    result = run("taxi", agents=3, episodes=30, overrides={"environment.options.is_rainy": True})
+    assert result.episodes.terminated.all() and result.metrics["failed_steps"] > 50 and result.mean_return > 2
+
+
 def test_a_hierarchical_domain_in_an_agent(run, write_agent):
     methods = """(:task go :parameters (?p)) (:method stay :parameters (?p) :task (go ?p) :precondition (at ?p))
         (:method on :parameters (?a ?b ?p) :task (go ?p) :ordered-subtasks (and (walk ?a ?b) (go ?p)))"""
@@ -200,6 +205,9 @@ def test_the_instantiation_with_the_highest_priority_acts(run, write_agent, worl
         ({"facts.0.fact": "(att c{code})"}, r"facts\[0\]\.fact.*did you mean 'at'"),
         ({"facts.0.fact": "(at c{cod})"}, "did you mean 'code'"),
         ({"facts.0.fact": "(at c1 c2)"}, "'at' takes 1 arguments, not 2"),
+        ({"facts.0.fact": "(at cell{code})"}, r"has no plan.*nothing leads to \(delivered\).*Its facts: \(at cell"),
+        ({"states.picking-up.step": "drop-off"}, "none carries out the action 'pick-up'"),
+        ({"planning.problem": "(define (problem p) (:init (aboard)))"}, r"actions delete \(aboard\)"),
         ({"facts": []}, r"needs \[\[facts\]\]"),
         ({"planning.goal": "(delivred)"}, r"planning\.goal.*did you mean 'delivered'"),
         ({"planning.domain": "nowhere.pddl"}, r"planning\.domain.*nowhere\.pddl: No such file"),

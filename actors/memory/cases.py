@@ -20,7 +20,7 @@ OUTCOME, OPERATOR = "outcome", "this operator"
 _CHOSEN, _REJECTED = 2, 3
 """The features that the vocabulary gives the outcomes, which it meets first."""
 _TREES = np.arange(2)
-_EXPANSIONS = 8
+_EXPANSIONS, _SHOWN = 8, 10
 _MOST_WEIGHT = 4.0
 """That of the operator, and of a feature that would tell the outcome for certain."""
 
@@ -124,6 +124,22 @@ def fullest(shelf: Shelf | None) -> dict[str, Any] | None:
     """Of several agents' libraries, the one with the most cases."""
     dumps = filter(None, shelf.libraries if shelf else ())
     return max(dumps, key=lambda dump: dump["tallies"][_CHOSEN : _REJECTED + 1].sum(), default=None)
+
+
+def summary(dump: dict[str, Any]) -> dict[str, Any]:
+    """The number of `cases`, and the `telling` features with how often an action that had them was chosen."""
+    packed, tallies = Packed(**dump["hierarchy"]), dump["tallies"]
+    worth = dump["weights"] * np.sqrt(tallies.sum(axis=1)) * [value != OPERATOR for value in packed.value_of]
+    telling = [
+        {
+            "feature": f"{packed.attributes[packed.attribute_of[feature]]}: {packed.value_of[feature]}",
+            "chosen": int(tallies[feature, 0]),
+            "rejected": int(tallies[feature, 1]),
+        }
+        for feature in np.argsort(-worth, kind="stable")[:_SHOWN]
+        if worth[feature]
+    ]
+    return {"cases": int(tallies[_CHOSEN : _REJECTED + 1].sum()), "telling": telling}
 
 
 def checked_dump(dump: Any) -> dict[str, Any]:

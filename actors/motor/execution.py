@@ -27,6 +27,8 @@ class Expectation(NamedTuple):
 
     gained: Facts
     lost: Facts
+    bystanders: Facts
+    """Facts that would be wrong outcomes, had they not held already."""
 
 
 @dataclass(slots=True)
@@ -161,10 +163,11 @@ class Execution:
             own.plan, own.expected, self._begun[row] = own.plan[1:], None, True
             if own.plan:
                 self._begin(row, own)
+            return
         # A step that takes time may make some of its changes early, which must not count against its preconditions.
-        elif own.age >= self._patience or not self._expect(
-            own.universe, own.facts - expected.gained | expected.lost, own.plan[0]
-        ):
+        undone = own.facts - expected.gained | expected.lost
+        has_slipped = not _wrong_outcomes(expected, own.facts) <= expected.bystanders
+        if own.age >= self._patience or has_slipped or not self._expect(own.universe, undone, own.plan[0]):
             self._fail(row, own)
 
     def _fail(self, row: int, own: Progress) -> None:
@@ -179,7 +182,20 @@ def _expect(universe: Universe, facts: Facts, step: Atom) -> Expectation | None:
     if step[0] not in universe.domain.operators or not situation.allows(step):
         return None
     added, deleted = situation.changes(step)
-    return Expectation(frozenset(added - facts), frozenset(deleted & facts))
+    expected = Expectation(frozenset(added - facts), frozenset(deleted & facts), frozenset())
+    return expected._replace(bystanders=_wrong_outcomes(expected, facts - expected.lost))
+
+
+def _wrong_outcomes(expected: Expectation, facts: Facts) -> Facts:
+    """Where (at van a) was to become (at van b) and is gone, any other (at van ...)."""
+    return frozenset(
+        fact
+        for old in expected.lost - facts
+        for new in expected.gained - facts
+        if old[0] == new[0]
+        for fact in facts - expected.gained - expected.lost
+        if all(word == before or before != after for word, before, after in zip(fact, old, new, strict=False))
+    )
 
 
 def _numbered(own: Progress) -> tuple[Atom, list[int]]:

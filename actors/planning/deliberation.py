@@ -38,6 +38,7 @@ class Deliberation:
                 self.plan, self.cases, self.grounded_anew = tuple(job.plan), job.cases, job.basis is self._problem
                 solved = job.status == "solved"
                 self.tallies = bool(self.plan), bool(self.plan) and job.stage == "recall", not solved, job.expanded
+                self.reason = job.reason
                 del self._working
 
     @cached_property

@@ -16,7 +16,7 @@ from icarus.actors.planning.solver import Solver
 from icarus.actors.planning.warm_up import load_kernels
 from icarus.actors.problems import Problems
 from icarus.environments.binding import Binding
-from icarus.knowledge.logic import Problem
+from icarus.knowledge.logic import Problem, written
 from icarus.runtime.module import Cohort, Rows, Store
 
 _TALLIES = ("plans", "plans_recalled", "problems_unsolved", "states_expanded")
@@ -136,6 +136,13 @@ class Planning(Store):
         )
 
     def _settle(self, row: int, question: Question, work: Deliberation) -> None:
+        agent = self.binding.agent
+        if work.reason and not agent.idle and all(state.step for state in agent.sections.states):
+            facts = " ".join(map(written, question.request[1][:30]))
+            cause = (
+                f"agent {self.cohort.agents[row]} has no plan, and no `idle` action: {work.reason}. Its facts: {facts}"
+            )
+            raise agent.file.mistake(("planning",), cause)
         del self._open[row]
         self._settled[question] = work
         if len(self._settled) > _REMEMBERED:

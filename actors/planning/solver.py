@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Hashable
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from icarus.actors.memory.cases import Cases
@@ -12,7 +13,8 @@ from icarus.actors.planning.features import Words
 from icarus.actors.planning.grounding import Grounding, split_goal
 from icarus.actors.planning.htn import Decomposed, Decomposition, walk
 from icarus.actors.planning.program import Program
-from icarus.knowledge.logic import Atom, Domain, Formula, Problem
+from icarus.knowledge.logic import Atom, Domain, Formula, Problem, written
+from icarus.knowledge.oddities import oddities
 
 Status = Literal["solved", "unsolvable", "out-of-budget"]
 Stage = Literal["recall", "search", "htn"]
@@ -76,13 +78,23 @@ class Job:
         self.tasks: tuple[Decomposed, ...] | None = None
         self._attempt: Attempt | None = None
         self._decomposition: Decomposition | None = None
-        self._is_over = self._is_hurried = False
+        self._is_over = self._is_hurried = self._is_full = False
+        self._impossible: list[str] = []
 
     @property
     def status(self) -> Status:
         if self.tasks is not None or (self._attempt and self._attempt.plan is not None):
             return "solved"
         return "unsolvable" if self._is_over else "out-of-budget"
+
+    @property
+    def reason(self) -> str | None:
+        """Why there is no plan."""
+        if self.status != "unsolvable":
+            return None if self.status == "solved" else "memory ran out" if self._is_full else "the budget ran out"
+        tried = "decomposition" if self._problem.network else "state"
+        cause = f"nothing leads to {', '.join(self._impossible)}" if self._impossible else f"every {tried} was tried"
+        return "; ".join([cause, *islice(oddities(self._problem), 1)])
 
     @property
     def stage(self) -> Stage:
@@ -114,6 +126,7 @@ class Job:
             else:
                 yield from self._solve(learn_from, work_to_learn)
         except (OutOfRoom, MemoryError):
+            self._is_full = True
             return
         self._is_over = True
 
@@ -128,6 +141,8 @@ class Job:
             self.basis, start = self._problem, self._grounding.state(self._problem.facts)
         goal = self._grounding.goal(literals)
         if start is None or goal is None:
+            impossible = (each for each in literals if self._grounding.goal([each]) is None)
+            self._impossible = [written(*each) for each in islice(impossible, 3)]
             return
         attempt = self._attempt = Attempt(self._grounding, start, goal, self._experience, self._room)
         attempt.is_hurried = self._is_hurried

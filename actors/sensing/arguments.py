@@ -168,8 +168,11 @@ class Instantiation:
 
     def _values(self, each: Parameters, column: Column, sight: Sight, objects: Array) -> Array:
         shown = sight.attributes.get(column.attribute or "")
-        if shown is not None and shown.dtype.kind == "U" and column.text is None:
-            cause = f"the attribute {column.attribute!r} is text, so it can only be compared with == or != to text"
+        if shown is not None and len(shown) and (shown.dtype.kind == "U") == (column.text is None):
+            kind = (
+                "a number, not text" if column.text else "text, and so can only be tested as in x.name == 'some text'"
+            )
+            cause = f"the attribute {column.attribute!r} is {kind}"
             raise self._agent.file.mistake(("states", each.state), cause)
         # An attribute may be yet to appear, so only a near miss is taken for a slip.
         is_absent = column.variable >= each.taken and not self._is_in_sight(column, sight)

@@ -115,8 +115,8 @@ def show(
     agent: AgentOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what a memory holds: its tree of concepts, and any sensing statistics."""
-    from icarus.actors.memory import saved, statistics
+    """Show what a memory holds: its tree of concepts, any sensing statistics, and any plan cases."""
+    from icarus.actors.memory import cases, saved, statistics
     from icarus.actors.memory.hierarchies import OBJECTS, PARTS
     from icarus.actors.memory.reading import Hierarchy
     from icarus.concepts import outline, storage
@@ -133,9 +133,14 @@ def show(
 
         draw(trees, picture)
     sensing = statistics.summary(content.sensing, agent)
+    shelves = {
+        name: shelf.libraries[shelf.for_agent(agent)] if agent is not None else cases.fullest(shelf)
+        for name, shelf in content.plans.items()
+    }
+    plans = {name: cases.summary(dump) for name, dump in shelves.items() if dump}
     if as_json:
         described = {title: outline.as_json(top) for title, top in trees.items()}
-        print(json.dumps({"hierarchies": content.hierarchies, **described, "sensing": sensing}))
+        print(json.dumps({"hierarchies": content.hierarchies, **described, "sensing": sensing, "plans": plans}))
         return
     if content.hierarchies > 1 and agent is None:
         print(f"the private concepts of {content.hierarchies:,} agents, pooled")
@@ -143,6 +148,10 @@ def show(
         print(outline.as_text(trees))
     for line in statistics.in_words(sensing):
         print(printable(line))
+    for name, facts in plans.items():
+        print(printable(f"plans for {name}: {facts['cases']:,} cases"))
+        for each in facts["telling"]:
+            print(printable(f"  {each['feature']} (chosen {each['chosen']:,} times, rejected {each['rejected']:,})"))
 
 
 def _listed(names: list[str]) -> str:

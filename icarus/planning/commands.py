@@ -41,6 +41,8 @@ def plan(
         planner.prepare(learn=learn)
     if learn and planner.domain.tasks:
         raise UsageError(f"{domain}: is hierarchical, and --learn is for PDDL: the methods say what to do")
+    if learn and not memory:
+        print("without --memory, what is learned serves only the problems that follow", file=sys.stderr)
     if memory and not learn and not planner.cases:
         print(f"{memory}: has no cases of the domain {planner.domain.name!r}", file=sys.stderr)
     if learn and memory:
@@ -57,6 +59,10 @@ def _print(plan: "Plan", file: str, trace: bool, as_json: bool) -> None:
     if as_json:
         print(json.dumps(plan.summary() | {"problem": file} | ({"trace": plan.trace} if trace else {})), flush=True)
         return
-    found = f", {len(plan.steps):,} steps of cost {plan.cost:,.10g}, by {plan.stage}" if plan.cost is not None else ""
+    found = (
+        f", {len(plan.steps):,} steps of cost {plan.cost:,.10g}, by {plan.stage}"
+        if plan.cost is not None
+        else f" ({plan.reason})"
+    )
     lines = [f"; {file}: {plan.status}{found}; {plan.expanded:,} states in {plan.seconds:.3g} s"]
     print(*map(printable, lines + (plan.explained().splitlines() if trace else plan.steps)), sep="\n", flush=True)

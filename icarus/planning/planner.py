@@ -12,7 +12,7 @@ from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.solver import Job, Solver
 from icarus.actors.planning.warm_up import load_kernels
 from icarus.knowledge.inference import Situation, Universe
-from icarus.knowledge.logic import Problem
+from icarus.knowledge.logic import Atom, Problem, written
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_facts, read_goal, read_problem
 from icarus.knowledge.pddl.syntax import Text, text_of
@@ -80,8 +80,8 @@ class Planner:
         self,
         *,
         after: int = 0,
-        add: Iterable[str] = (),
-        remove: Iterable[str] = (),
+        add: Iterable[str | Atom] = (),
+        remove: Iterable[str | Atom] = (),
         goal: str | None = None,
         learn: bool = False,
     ) -> Plan:
@@ -144,9 +144,10 @@ class Planner:
             self._is_whole = was_whole
         actions, self._basis = job.plan, job.basis
         seconds = time.perf_counter() - began
-        self._last = Plan(label, job.status, job.stage, job.expanded, seconds, actions, problem, job.tasks)
+        self._last = Plan(label, job.status, job.stage, job.expanded, seconds, job.reason, actions, problem, job.tasks)
         return self._last
 
 
-def _listed(label: str, facts: Iterable[str]) -> Text:
-    return Text(label, facts if isinstance(facts, str) else "\n".join(facts))
+def _listed(label: str, facts: Iterable[str | Atom]) -> Text:
+    listed = [facts] if isinstance(facts, str) else facts
+    return Text(label, "\n".join(each if isinstance(each, str) else written(each) for each in listed))

@@ -20,6 +20,8 @@ class Plan:
     stage: Stage
     expanded: int
     seconds: float
+    reason: str | None
+    """Why there is no plan."""
     actions: list[Atom] = field(repr=False)
     """Each an operator and its arguments."""
     solved: Problem = field(repr=False)
@@ -51,7 +53,7 @@ class Plan:
         ]
 
     def summary(self) -> dict[str, Any]:
-        names = ("problem", "status", "cost", "expanded", "stage", "seconds")
+        names = ("problem", "status", "cost", "expanded", "stage", "seconds", "reason")
         return {name: getattr(self, name) for name in names} | {"plan": self.steps}
 
     def explained(self) -> str:

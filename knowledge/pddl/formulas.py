@@ -70,7 +70,7 @@ def typed_list(group: Group, start: int, domain: Domain | None) -> Iterator[tupl
 
 def declare_objects(group: Group, domain: Domain, objects: dict[str, Type]) -> None:
     for index, name, kind in typed_list(group, 1, domain):
-        if name[0] in "?:":
+        if not (name[0].isalnum() or name[0] == "_"):
             raise group.mistake(f"an object cannot be called {name!r}", index)
         objects[name] = tuple(dict.fromkeys(objects.get(name, ()) + kind))
 
@@ -109,6 +109,8 @@ class FormulaReader:
         if name not in known:
             if name in UNSUPPORTED:
                 raise unsupported(group, UNSUPPORTED[name])
+            if name in ("and", "or", "not"):
+                raise group.mistake(f"expected a {what}, and here {name!r} cannot stand around one", 0)
             raise group.mistake(f"unknown {what} {name!r}{did_you_mean(name, known)}", 0)
         if name == "=" and any(isinstance(item, Group) for item in group):
             raise unsupported(group, "numeric conditions")

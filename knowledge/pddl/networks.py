@@ -52,7 +52,11 @@ def _total_order(count: int, pairs: list[tuple[int, int]], group: Group) -> list
     order, ready = list[int](), [place for place in range(count) if not waiting[place]]
     while len(order) < count:
         if len(ready) != 1:
-            raise unsupported(group, "partially ordered tasks") if ready else group.mistake("the ordering has a cycle")
+            raise (
+                unsupported(group, "partially ordered tasks; use :ordered-subtasks, or order them all")
+                if ready
+                else group.mistake("the ordering has a cycle")
+            )
         order.append(ready.pop())
         for place in later[order[-1]]:
             waiting[place] -= 1

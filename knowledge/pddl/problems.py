@@ -38,7 +38,8 @@ def read_problem(text: Text, domain: Domain, *, needs_goal: bool = True) -> Prob
     for section in found[":htn"]:
         network = networks.read_network(section.keyed(1, networks.KEYS), domain, FormulaReader(domain, objects))[0]
     for section in found[":goal"]:
-        section.expect(1)
+        if len(section) != 2:
+            raise section.mistake("expected one condition; several need an (and ...) around them")
         goal = FormulaReader(domain, objects).condition(section.group(1, "the goal"), {})
     if needs_goal and not (found[":goal"] or network):
         raise whole.mistake("the problem has no :goal")
@@ -47,7 +48,11 @@ def read_problem(text: Text, domain: Domain, *, needs_goal: bool = True) -> Prob
 
 def read_facts(text: Text, problem: Problem) -> frozenset[Atom]:
     """Any number, one after another."""
-    return _read_facts(parse(text).groups("a fact", 0), problem.domain, problem.objects)[0]
+    reader = FormulaReader(problem.domain, problem.objects)
+    facts = [(item, reader.atom(item, {}, problem.domain.predicates)) for item in parse(text).groups("a fact", 0)]
+    for item in (item for item, fact in facts if fact[0] == EQUALS or fact[0] in problem.domain.derived):
+        raise item.mistake(f"{item.head!r} is derived, so it cannot be given as a fact")
+    return frozenset(fact for _, fact in facts)
 
 
 def read_goal(text: Text, problem: Problem) -> Formula:

@@ -36,7 +36,9 @@ class Text(NamedTuple):
 
 def text_of(source: str | PathLike[str], label: str, folder: Path = Path()) -> Text:
     if is_text(source):
-        return Text(label, str(source))
+        return Text(label, str(source).removeprefix("\ufeff"))
+    if not isinstance(source, str | PathLike):
+        raise UsageError(f"{label} must be a path or text, not a {type(source).__name__}")
     return Text.of_file(folder / Path(source).expanduser())
 
 
@@ -84,7 +86,7 @@ class Group(list["str | Group"]):
         """Of `:key (...)` pairs."""
         found: dict[str, Group] = {}
         for index in range(start, len(self), 2):
-            key = self.word(index, f"one of {', '.join(keys)}")
+            key = self.word(index, f"one of {', '.join(keys)}; several parts need an (and ...) around them")
             if key not in keys or key in found:
                 cause = f"{key} is given twice" if key in found else f"unknown key {key!r}{did_you_mean(key, keys)}"
                 raise self.mistake(cause, index)
@@ -136,7 +138,17 @@ def _unclosed(group: Group) -> Group:
     """A section that holds another is likelier to lack the ')' than the whole definition is."""
     sections = (item for item in group if isinstance(item, Group))
     holding = (each for each in sections if _holds_a_section(each))
-    return next(holding, group) if group.head == "define" else group
+    return next(holding, _with_a_stray_key(group) or group) if group.head == "define" else group
+
+
+def _with_a_stray_key(group: Group) -> Group | None:
+    """Such as a precondition that has swallowed `:effect`."""
+    for item in (item for item in group if isinstance(item, Group)):
+        if item.head[:1] != ":" and any(isinstance(word, str) and word[0] == ":" for word in item):
+            return item
+        if found := _with_a_stray_key(item):
+            return found
+    return None
 
 
 def _holds_a_section(group: Group) -> bool:

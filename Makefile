@@ -7,7 +7,7 @@ run: setup
 	$(BIN)/icarus run cartpole --agents 1000 --episodes 1
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[lint]"

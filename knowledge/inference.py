@@ -1,6 +1,6 @@
 """Evaluates formulas and applies operators on sets of facts, without grounding."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from icarus.knowledge.logic import (
 
 Binding = dict[str, str]
 Facts = frozenset[Atom]
+TRIALS_AT_ONCE = 1_000
 
 
 class _Step(NamedTuple):
@@ -36,13 +37,19 @@ class _Step(NamedTuple):
 class Universe:
     """What stays the same in a problem: its objects and its static facts."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.domain, self.problem = problem.domain, problem
+    def __init__(self, problem: Problem, on_effort: Callable[[], object] = lambda: None) -> None:
+        """`on_effort` is called every so many trials of a binding. It may raise, to end a long evaluation."""
+        self.domain, self.problem, self._on_effort, self._trials = problem.domain, problem, on_effort, 0
         self.order = {name: number for number, name in enumerate(problem.objects)}
         self.operators = {name: number for number, name in enumerate(self.domain.operators)}
         self._members: dict[Type, dict[str, None]] = {}
         self.static = Index(self, frozenset(each for each in problem.facts if each[0] not in self.domain.changing))
         self.start: Facts = problem.facts - self.static.facts
+
+    def count_trial(self) -> None:
+        self._trials += 1
+        if not self._trials % TRIALS_AT_ONCE:
+            self._on_effort()
 
     def members(self, kind: Type) -> dict[str, None]:
         if kind not in self._members:
@@ -166,6 +173,7 @@ class Situation:
         pending: list[Iterator[Binding]] = [iter([binding])]
         while pending:
             found = next(pending[-1], None)
+            self.universe.count_trial()
             if found is None:
                 pending.pop()
             elif not all(self.holds(test, found) for test in steps[len(pending) - 1].tests):

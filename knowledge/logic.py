@@ -165,11 +165,16 @@ def written(atom: Atom, positive: bool = True) -> str:
 
 def as_text(formula: Formula) -> str:
     if isinstance(formula, Literal):
-        return written(tuple(term.replace(" ", "_") for term in formula.atom), formula.positive)
+        return written(tuple(map(_spelled, formula.atom)), formula.positive)
     if isinstance(formula, Junction):
         return f"({'and' if formula.conjunctive else 'or'} {' '.join(map(as_text, formula.parts))})"
-    variables = " ".join(f"{name.replace(' ', '_')} - (either {' '.join(kind)})" for name, kind in formula.variables)
+    variables = " ".join(f"{_spelled(name)} - (either {' '.join(kind)})" for name, kind in formula.variables)
     return f"({'forall' if formula.universal else 'exists'} ({variables}) {as_text(formula.body)})"
+
+
+def _spelled(term: str) -> str:
+    """A variable that was renamed apart has a space in it. This leaves none, and keeps different ones different."""
+    return term.replace("_", "__").replace(" ", "_-") if term[0] == "?" else term
 
 
 def stratified(axioms: list[Axiom]) -> list[list[Axiom]]:

@@ -1,6 +1,11 @@
 """The planner, against a slow model of random domains and against outside validators."""
 
 import json
+import math
+import re
+import subprocess
+import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -9,7 +14,15 @@ from support.random_domains import Model
 from support.validators import is_valid
 
 from icarus import Concepts, Planner, UsageError
+from icarus.actors.memory import saved
+from icarus.actors.memory.cases import Library, fullest
+from icarus.actors.planning.budget import SLICE, Room
+from icarus.actors.planning.daedalus import Experience
+from icarus.actors.planning.solver import Job, Solver
 from icarus.knowledge.inference import Situation, Universe
+from icarus.knowledge.pddl.domains import read_domain
+from icarus.knowledge.pddl.problems import read_problem
+from icarus.knowledge.pddl.syntax import Text
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data" / "planning"
 needs_public_data = pytest.mark.skipif(
@@ -67,17 +80,36 @@ def test_search_gives_way_to_recall_on_larger_problems(trained):
     )
 
 
-def test_bad_advice_loses_no_problem(trained):
-    """The same words, with the meanings of two operators exchanged."""
-    perverse = (
-        towers.DOMAIN.replace("action stack", "action x")
-        .replace("action unstack", "action stack")
-        .replace("action x", "action unstack")
-    )
-    plans = [Planner(perverse, trained).plan(towers.problem(seed, 12)) for seed in range(4)]
-    assert {plan.status for plan in plans} == {"solved"} and "search" in {plan.stage for plan in plans}
+def work_on(domain, problem, library, budget=math.inf, room=10**9):
+    """The job, and the work between its pauses, under a budget that is counted."""
+    solver, spent = Solver(read_domain(Text("d", domain))), []
+
+    def is_overdue(work):
+        spent.append(work)
+        return sum(spent) >= budget
+
+    problem, experience = read_problem(Text("p", problem), solver.domain), Experience(solver.words, library)
+    job = Job(solver, problem, None, experience, Room(room, is_overdue))
+    for work in job.run((), 0):
+        if job.status == "solved" or is_overdue(work):
+            break
+        if 2 * sum(spent) >= budget:
+            job.hurry()
+    return job, spent
+
+
+def test_with_twice_the_budget_bad_advice_loses_no_problem(trained):
+    exchanged = {"action stack": "action unstack", "action unstack": "action stack"}
+    perverse = re.sub("action (un)?stack", lambda match: exchanged[match[0]], towers.DOMAIN)
+    library, stages = Library.load(fullest(saved.read(trained).plans["blocks"])), set()
+    for seed in range(4):
+        needed = sum(work_on(perverse, towers.problem(seed, 25), Library())[1]) + 2 * SLICE
+        job, _ = work_on(perverse, towers.problem(seed, 25), library, 2 * needed)
+        assert job.status == "solved"
+        stages.add(job.stage)
+    assert "search" in stages
     assert (
-        Planner(towers.DOMAIN, trained).plan(towers.problem(0, 4, "(and (on b0 b1) (on b1 b0))")).status == "unsolvable"
+        work_on(towers.DOMAIN, towers.problem(0, 4, "(and (on b0 b1) (on b1 b0))"), library)[0].status == "unsolvable"
     )
 
 
@@ -108,13 +140,26 @@ WIDE = """(define (domain wide) (:predicates (p ?a ?b ?c ?d ?e) (done) (never ?a
     (:action a :parameters (?a ?b ?c ?d ?e) :effect (p ?a ?b ?c ?d ?e)))"""
 
 
-@pytest.mark.parametrize("limits", [{"time_limit": 0.2}, {"memory_limit": 20}], ids=str)
-def test_limits_hold_during_grounding(limits):
-    objects = " ".join(f"o{number}" for number in range(200))
-    plan = Planner(WIDE, **{"memory_limit": 10**6, "time_limit": 10**6} | limits).plan(
-        f"(define (problem p) (:objects {objects}) (:goal (done)))"
+def test_limits_hold_during_grounding():
+    problem = f"(define (problem p) (:objects {' '.join(f'o{number}' for number in range(200))}) (:goal (done)))"
+    job, spent = work_on(WIDE, problem, Library(), 20 * SLICE)
+    assert (job.status, job.expanded) == ("out-of-budget", 0) and max(spent) < 2 * SLICE
+    planner = Planner(WIDE, memory_limit=20)
+    planner.prepare()
+    tracemalloc.start()
+    reason, peak = planner.plan(problem).reason, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert reason == "memory ran out" and 2e6 < peak < 20e6
+    assert Planner(WIDE, time_limit=0.05).plan(problem).reason == "the budget ran out"
+
+
+def test_a_goal_of_hundreds_of_literals_in_a_disjunction():
+    objects = [f"o{number}" for number in range(350)]
+    goal = f"(or (never o1) (and {' '.join(f'(set {name})' for name in objects)}))"
+    planner = Planner(
+        "(define (domain d) (:predicates (set ?x) (never ?x)) (:action a :parameters (?x) :effect (set ?x)))"
     )
-    assert (plan.status, plan.expanded) == ("out-of-budget", 0)
+    assert len(planner.plan(f"(define (problem p) (:objects {' '.join(objects)}) (:goal {goal}))").steps) == 350
 
 
 def test_two_learners_add_to_one_memory_and_leave_its_concepts():
@@ -124,6 +169,7 @@ def test_two_learners_add_to_one_memory_and_leave_its_concepts():
         planner.plan(towers.problem(seed, 5), learn=True)
     cases = one.cases + other.cases
     for planner in (one, other, one):
+        planner.save("elsewhere" if planner is other else "m")
         planner.save("m")
     Concepts.load("m").learn_many([{"a": "y"}]).save("m")
     assert Planner(towers.DOMAIN, "m").cases == cases and Concepts.load("m").count == 2
@@ -196,14 +242,35 @@ def test_competition_plans_are_valid(name):
     assert is_valid(domain, problem, Planner(domain).plan(problem).steps)
 
 
-def test_the_time_limit_holds_while_a_method_is_matched():
-    places, method = (
-        " ".join(f"p{number}" for number in range(300)),
-        "(:method m :parameters (?a ?b ?c ?d - place) :task (tour)",
+@pytest.mark.parametrize(
+    "method",
+    [
+        ":parameters (?a ?b ?c ?d - place) :precondition (or (road ?a ?b) (road ?c ?d))",
+        ":precondition (forall (?a ?b ?c ?d - place) (and (not (road ?a ?b)) (not (road ?c ?d))))",
+    ],
+)
+def test_the_budget_holds_while_a_method_is_matched(method):
+    places = " ".join(f"p{number}" for number in range(300))
+    domain = TRAVEL.replace("(:method there", f"(:method m :task (tour) {method}) (:method there")
+    job, _ = work_on(
+        domain, f"(define (problem p) (:objects {places} - place) (:htn :tasks (tour)))", Library(), 10 * SLICE
     )
-    domain = TRAVEL.replace("(:method there", method + " :precondition (or (road ?a ?b) (road ?c ?d))) (:method there")
-    problem = f"(define (problem p) (:objects {places} - place) (:htn :tasks (tour)))"
-    assert Planner(domain, time_limit=0.1).plan(problem).status == "out-of-budget"
+    assert job.status == "out-of-budget"
+
+
+def test_sigterm_keeps_what_was_learned():
+    for name, text in {
+        "d": towers.DOMAIN,
+        "1": towers.problem(0, 5),
+        "2": towers.problem(0, 20, "(and (on b0 b1) (on b1 b0))"),
+    }.items():
+        Path(f"{name}.pddl").write_text(text)
+    command = [sys.executable, "-m", "icarus", "plan", "d.pddl", "1.pddl", "2.pddl", "--learn", "--memory", "m"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        process.communicate()
+    assert process.returncode == 130 and Planner("d.pddl", "m").cases > 0
 
 
 @needs_public_data

@@ -3,7 +3,7 @@
 A unit of work is one elementary step of a kernel, which takes a few nanoseconds.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import TypeVar
 
 import numpy as np
@@ -25,11 +25,20 @@ class OutOfRoom(Exception):
     pass
 
 
+class Overdue(Exception):
+    pass
+
+
 class Room:
     """The bytes that one attempt may still take."""
 
-    def __init__(self, left: int) -> None:
-        self.left = left
+    def __init__(self, left: int, is_overdue: Callable[[int], bool] = lambda _: False) -> None:
+        self.left, self._is_overdue = left, is_overdue
+
+    def charge(self, work: int) -> None:
+        """For work at a place from which it cannot yield."""
+        if self._is_overdue(work):
+            raise Overdue
 
     def take(self, size: int) -> None:
         self.left -= size

@@ -71,7 +71,10 @@ class Attempt:
             self.plan = yield from eliminate_actions(*self._problem, self.plan, most)
             if effort < LEAST_EFFORT or self.is_hurried:
                 return
-            plan = yield from search_neighbourhood(*self._problem, self.plan, effort, Room(self._room.left))
+            try:
+                plan = yield from search_neighbourhood(*self._problem, self.plan, effort, Room(self._room.left))
+            except OutOfRoom:
+                return
             if (costs[plan].sum(), len(plan)) >= (costs[self.plan].sum(), len(self.plan)):
                 return
             self.plan, effort = plan, max(effort // 2, least)

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from icarus.actors.memory.cases import Library
-from icarus.actors.planning.budget import SLICE
+from icarus.actors.planning.budget import SLICE, Room
 from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.solver import Job, Solver
 from icarus.knowledge.logic import Problem
@@ -18,7 +18,7 @@ class Deliberation:
     def __init__(
         self, solver: Solver, problem: Problem, basis: Problem | None, experience: Experience, section: PlanningSection
     ) -> None:
-        job = Job(solver, problem, basis, experience, int(section.memory_limit * 1e6))
+        job = Job(solver, problem, basis, experience, Room(int(section.memory_limit * 1e6), self._charge))
         self._working = job, job.run(("search",) if section.learn else (), _WORK_TO_LEARN)
         self._problem, self._library, self._budget = problem, experience.library, section.budget * SLICE
         self._spent, self.slices, self.is_over = 0, 0, False
@@ -40,6 +40,10 @@ class Deliberation:
                 self.tallies = bool(self.plan), bool(self.plan) and job.stage == "recall", not solved, job.expanded
                 self.reason = job.reason
                 del self._working
+
+    def _charge(self, work: int) -> bool:
+        self._spent += work
+        return self._spent >= self._budget
 
     @cached_property
     def learned(self) -> Library:

@@ -27,7 +27,7 @@ from icarus.runtime.module import Array
 _INSTANCES_AT_ONCE = 20_000
 _BYTES_A_PART, _BYTES_A_RULE, _BYTES_AN_ATOM = 12, 80, 200
 """For the task, and for the scratch space of a search over it."""
-_MOST_EXPANDED = 100_000
+_MOST_EXPANDED = 30_000
 
 
 def split_goal(problem: Problem) -> tuple[list[Literal], Formula]:
@@ -40,7 +40,7 @@ def split_goal(problem: Problem) -> tuple[list[Literal], Formula]:
             continue
         if isinstance(part, Quantified) and part.universal and isinstance(part.body, Literal):
             choices = [problem.domain.members(problem.objects, kind) for _, kind in part.variables]
-            if np.prod([float(len(each)) for each in choices]) <= _MOST_EXPANDED:
+            if np.prod([float(len(each)) for each in choices]) + len(literals) <= _MOST_EXPANDED:
                 names = [name for name, _ in part.variables]
                 pending += [substituted(part.body, dict(zip(names, each, strict=True))) for each in product(*choices)]
                 continue

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from icarus.actors.planning.budget import Room, Working
 from icarus.actors.planning.task_effects import last_chances
-from icarus.knowledge.inference import Facts, Situation, Universe
+from icarus.knowledge.inference import TRIALS_AT_ONCE, Facts, Situation, Universe
 from icarus.knowledge.logic import (
     Atom,
     Domain,
@@ -26,7 +26,7 @@ from icarus.knowledge.logic import (
 
 _FAILED = -1
 """The position of an item that only stands for work done."""
-_STEP_WORK = 10_000
+_STEP_WORK, _TRIAL_WORK = 5_000, 600
 _STEPS_AT_ONCE = 100
 _BYTES_A_STEP, _BYTES_A_FACT = 1_000, 60
 
@@ -69,7 +69,11 @@ class _Item(NamedTuple):
 
 class Decomposition:
     def __init__(self, problem: Problem, room: Room) -> None:
-        self._problem, self._room, self._universe = problem, room, Universe(problem)
+        self._problem, self._room, self._universe = (
+            problem,
+            room,
+            Universe(problem, lambda: room.charge(_TRIAL_WORK * TRIALS_AT_ONCE)),
+        )
         self._methods = _methods_by_task(problem.domain)
         self._situation = lru_cache(64)(lambda facts: Situation(self._universe, facts))
         self._calls: dict[tuple[Atom, Facts], _Call] = {}

@@ -9,6 +9,8 @@ import numpy as np
 
 from icarus.actors.planning.rules import Rule, rules_of, type_predicate, value_atom
 from icarus.knowledge.logic import OBJECT, TRUE, Domain, Formula, Literal, Type, free_variables
+from icarus.knowledge.pddl.domains import MAX_ARITY
+from icarus.runtime.errors import UsageError
 from icarus.runtime.module import Array
 
 START = "the start"
@@ -65,6 +67,9 @@ class Program:
         self.predicates = {name: number for number, name in enumerate(arities)}
         self.constants = [*dict.fromkeys(term for atom in atoms for term in atom[1:] if term[0] != "?")]
         self.width = 1 + max(arities.values())
+        if self.width > 1 + MAX_ARITY:
+            cause = f"a condition, or an action with conditional effects, may have at most {MAX_ARITY} variables"
+            raise UsageError(f"{domain.name}: {cause}")
         self._variables = max((len(rule.variables) for rule in self.rules), default=0)
         self._places = {name: self._variables + place for place, name in enumerate(self.constants)}
         self.joins = self._tabulate(np.array(list(arities.values()), np.int32))

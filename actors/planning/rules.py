@@ -27,6 +27,8 @@ from icarus.knowledge.logic import (
 from icarus.runtime.errors import UsageError
 
 GOAL = "the goal"
+_LONGEST_BODY = 100
+"""A rule has a join for each of its literals, so a longer one is cut up."""
 
 
 class Rule(NamedTuple):
@@ -110,7 +112,11 @@ class _Rewriter:
         self._made = 0
 
     def literals(self, formula: Formula, scope: Variables) -> tuple[Literal, ...]:
-        return tuple(part if isinstance(part, Literal) else self._named(part, scope) for part in conjuncts(formula))
+        parts = tuple(conjuncts(formula))
+        while len(parts) > _LONGEST_BODY:
+            groups = (parts[start : start + _LONGEST_BODY] for start in range(0, len(parts), _LONGEST_BODY))
+            parts = tuple(self._named(Junction(group), scope) for group in groups)
+        return tuple(part if isinstance(part, Literal) else self._named(part, scope) for part in parts)
 
     def define(self, axiom: Axiom, hidden: Variables = ()) -> None:
         body = axiom.body

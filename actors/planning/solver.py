@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from icarus.actors.memory.cases import Cases
-from icarus.actors.planning.budget import OutOfRoom, Room, Working, finished
+from icarus.actors.planning.budget import OutOfRoom, Overdue, Room, Working, finished
 from icarus.actors.planning.daedalus import LEAST_EFFORT, Attempt, Experience
 from icarus.actors.planning.features import Words
 from icarus.actors.planning.grounding import Grounding, split_goal
@@ -69,10 +69,10 @@ class Job:
     """It may be dropped at any pause; its attributes then say how far it has come."""
 
     def __init__(
-        self, solver: Solver, problem: Problem, basis: Problem | None, experience: Experience, room: int
+        self, solver: Solver, problem: Problem, basis: Problem | None, experience: Experience, room: Room
     ) -> None:
         """`basis` is an earlier job's, whose grounding is used if it will do."""
-        self._solver, self._problem, self._experience, self._room = solver, problem, experience, Room(room)
+        self._solver, self._problem, self._experience, self._room = solver, problem, experience, room
         self.basis = basis
         self.cases: Cases | None = None
         self.tasks: tuple[Decomposed, ...] | None = None
@@ -128,12 +128,14 @@ class Job:
         except (OutOfRoom, MemoryError):
             self._is_full = True
             return
+        except Overdue:
+            return
         self._is_over = True
 
     def _solve(self, learn_from: tuple[Stage, ...], work_to_learn: int) -> Working[None]:
         literals, rest = split_goal(self._problem)
         start = None
-        if self.basis and self._shares_statics(self.basis):
+        if self.basis and self._shares_statics(self.basis) and split_goal(self.basis)[1] == rest:
             self._grounding = finished(self._solver.ground(self.basis, rest, Room(self._room.left)))
             start = self._grounding.state(self._problem.facts)
         if start is None:

@@ -3,7 +3,7 @@
 from functools import cache
 
 from icarus.actors.memory.cases import Library
-from icarus.actors.planning.budget import finished
+from icarus.actors.planning.budget import Room, finished
 from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.solver import Job, Solver
 from icarus.knowledge.pddl.domains import read_domain
@@ -21,7 +21,7 @@ def load_kernels(*, memory: bool) -> None:
     solver = Solver(read_domain(Text("", _DOMAIN)))
     problem, experience = read_problem(Text("", _PROBLEM), solver.domain), Experience(solver.words, Library())
     for _ in range(1 + memory):
-        job = Job(solver, problem, None, experience, 10**9)
+        job = Job(solver, problem, None, experience, Room(10**9))
         finished(job.run(("search",) if memory else (), 10**5))
         if job.cases:
             experience.learn(job.cases)

@@ -1,6 +1,7 @@
 """`icarus plan`. Everything heavy is imported inside the command, so that help comes at once."""
 
 import json
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,10 +48,15 @@ def plan(
         print(f"{memory}: has no cases of the domain {planner.domain.name!r}", file=sys.stderr)
     if learn and memory:
         planner.save(memory)  # if that cannot be done, now is the time to say so
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was learned is saved
     try:
         for file in files:
-            _print(planner.plan(Path(file), learn=learn), file, trace, as_json)
+            before, found = planner.cases, planner.plan(Path(file), learn=learn)
+            _print(found, file, trace, as_json)
+            if learn and found.steps and planner.cases == before:
+                print(f"{file}: not learned, since a limit was reached first", file=sys.stderr)
     finally:
+        signal.signal(signal.SIGTERM, previous)
         if learn and memory:
             planner.save(memory)
 

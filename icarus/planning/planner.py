@@ -8,6 +8,7 @@ from pathlib import Path
 
 from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Cases, Library, fullest
+from icarus.actors.planning.budget import Room
 from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.solver import Job, Solver
 from icarus.actors.planning.warm_up import load_kernels
@@ -48,9 +49,10 @@ class Planner:
             raise UsageError(f"{memory}: has no plan cases of agent {agent}")
         dump = stored.libraries[stored.for_agent(agent)] if stored and agent is not None else fullest(stored)
         self._experience = Experience(self._solver.words, Library.load(dump))
-        self._unsaved: list[Cases] = []
-        self._base, self._is_whole = dump, True
-        self._source = None if memory is None else Path(memory).expanduser().resolve()
+        self._lessons: list[Cases] = []
+        self._start, self._is_whole = dump, True
+        self._given = {} if memory is None else {Path(memory).expanduser().resolve(): 0}
+        """How many of the lessons each memory has."""
         self._last: Plan | None = None
         self._basis: Problem | None = None
 
@@ -105,32 +107,32 @@ class Planner:
             return self._solve(last.problem, problem, began, learn)
 
     def save(self, path: Place) -> None:
-        """Adds what it has learned, so that no writer undoes another. All else in the file is kept.
-
-        If it began from another memory, that one's cases come too, and replace any of this domain.
-        """
+        """Adds what it has learned to that memory's cases, so no writer undoes another. One with none gets all."""
         target = Path(path).expanduser()
         with self._lock, saved.locked(target):
-            memory = saved.read_if_any(target)
+            memory, given = saved.read_if_any(target), self._given.get(target.resolve())
             stored = memory.plans.get(self.domain.name)
             if stored and len(stored.libraries) > 1:
                 raise UsageError(f"{target}: holds the private plan cases of several agents, which this would lose")
-            base = fullest(stored) if stored and self._source in (None, target.resolve()) else self._base
-            library = Library.load(base)
+            library, lessons = (
+                Library.load(fullest(stored) or self._start),
+                self._lessons[(given or 0) * bool(stored) :],
+            )
             # What is in hand serves unless another writer has been there, or Ctrl-C came in the midst of learning.
-            if self._is_whole and library.count + sum(len(cases.stops) for cases in self._unsaved) == self.cases:
+            is_same = library.count + sum(len(cases.stops) for cases in lessons) == self.cases
+            if self._is_whole and is_same and (given is not None or not stored):
                 library = self._experience.library
             else:
-                for cases in self._unsaved:
+                for cases in lessons:
                     library.learn(cases)
             if dump := library.dump():
                 memory = memory._replace(plans={**memory.plans, self.domain.name: saved.Shelf([dump], [0])})
             saved.write(target, memory)
-            self._base, self._unsaved, self._source, self._is_whole = dump, [], target.resolve(), True
-            self._experience = Experience(self._solver.words, library)
+            self._given[target.resolve()] = len(self._lessons)
 
     def _solve(self, label: str, problem: Problem, began: float, learn: bool) -> Plan:
-        job = Job(self._solver, problem, self._basis, self._experience, int(min(self.memory_limit, 1e9) * 1e6))
+        room = Room(int(min(self.memory_limit, 1e9) * 1e6), lambda _: time.perf_counter() - began > self.time_limit)
+        job = Job(self._solver, problem, self._basis, self._experience, room)
         for _ in job.run(("recall", "search") if learn else (), _WORK_TO_LEARN):
             spent = time.perf_counter() - began
             if spent > self.time_limit:
@@ -138,7 +140,7 @@ class Planner:
             if 2 * spent > self.time_limit:
                 job.hurry()
         if job.cases:
-            self._unsaved.append(job.cases)
+            self._lessons.append(job.cases)
             was_whole, self._is_whole = self._is_whole, False
             self._experience.learn(job.cases)
             self._is_whole = was_whole

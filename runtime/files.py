@@ -1,7 +1,8 @@
-"""Writing files so that a crash leaves the old content or the new, and reading versioned JSON."""
+"""Writing files so that a crash leaves the old content or the new, and reading JSON."""
 
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,3 +40,20 @@ def read_json(path: Path) -> dict[str, Any]:
     if version != FORMAT:
         raise UsageError(f"{path}: has format {version}, and this version of ICARUS reads format {FORMAT}")
     return dict(content)
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each line that is not blank, with its number. Mistakes do not name the file."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    if not line.isspace():
+                        yield number, json.loads(line)
+                except (ValueError, RecursionError) as error:
+                    cause = "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
+                    raise UsageError(f"line {number}: not valid JSON: {cause}") from None
+    except UnicodeDecodeError:
+        raise UsageError("not UTF-8 text; save the file as UTF-8") from None
+    except OSError as error:
+        raise UsageError(str(error.strerror)) from None

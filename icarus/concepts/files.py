@@ -2,7 +2,6 @@
 
 import csv
 import functools
-import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from icarus.concepts.frames import Columns, unpack
 from icarus.concepts.learner import Batch
 from icarus.concepts.spelling import folded
 from icarus.runtime.errors import UsageError, printable
+from icarus.runtime.files import json_lines
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null")
@@ -76,21 +76,13 @@ def _parquet(path: Path, known: _Known) -> Source:
 
 def _json_lines(path: Path, known: _Known) -> Source:
     records, lines, names = [], [], set[str]()
-    with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if line.isspace():
-                    continue
-                record = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                cause = "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
-                raise UsageError(f"line {number}: not valid JSON: {cause}") from None
-            if isinstance(record, dict):
-                record = {known.name(name): value for name, value in record.items()}
-                names.update(record)
-                record = {name: value for name, value in record.items() if name not in known.ignored}
-            records.append(record)
-            lines.append(number)
+    for number, record in json_lines(path):
+        if isinstance(record, dict):
+            record = {known.name(name): value for name, value in record.items()}
+            names.update(record)
+            record = {name: value for name, value in record.items() if name not in known.ignored}
+        records.append(record)
+        lines.append(number)
     return Source(records, names, lines)
 
 

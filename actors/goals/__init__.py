@@ -1,0 +1,1 @@
+"""Drives, goal generation, anomalies and the goal queue."""

@@ -1,5 +1,6 @@
 """Messages between the modules of an agent."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from icarus.environments.messages import SceneChange, Setting
@@ -84,22 +85,81 @@ class Requests(NamedTuple):
     """From the motor to planning. Each takes the place of that agent's last."""
 
     problems: list[tuple[int, Request | None]]
-    """None withdraws it, and says that a new episode has begun."""
+    """None withdraws it, as when a new episode begins."""
 
 
 class Plans(NamedTuple):
     """From planning to the motor, for the agents whose request is settled. One that has no plan gets an empty one."""
 
     plans: list[tuple[int, tuple[Atom, ...]]]
+    reasons: Sequence[tuple[int, str]] = ()
+    """Why there is none."""
 
 
 class Steps(NamedTuple):
     """From the motor to sensing."""
 
-    begun: Array
+    begun: list[int]
     """The agents that have begun a plan step, or ended one."""
-    steps: list[tuple[int, Atom, list[int]]]
-    """For those at least, the step, which may be empty; and the numbers of its operator and its arguments."""
+    rows: list[int]
+    """Those at least. The other fields have an entry for each."""
+    steps: list[Atom]
+    """It may be empty."""
+    numbers: Array
+    """Of its operator and its arguments, and then -1."""
+
+
+class Briefing(NamedTuple):
+    """From sensing to goals: the news, and whatever else drives need."""
+
+    active: Array
+    first: Array
+    scenes: list[SceneChange]
+    sensed: list[tuple[int, tuple[Atom, ...]]]
+    readings: Array | None
+    objects: Objects | None
+
+
+class Setbacks(NamedTuple):
+    """From the motor to goals."""
+
+    surprises: list[tuple[int, tuple[tuple[Atom, bool], ...]]]
+    """Facts, each with whether it holds against expectation."""
+    failures: list[tuple[int, Atom, str | None]]
+    """The step, and its preconditions if they are lost."""
+    impasses: list[tuple[int, str]]
+    """Why there is no plan."""
+    waiting: list[int]
+    """The agents whose plan is still being worked on."""
+
+
+class Intentions(NamedTuple):
+    """From goals to the motor: the agents that are to drop their plans, each with its goal in PDDL, if it has one."""
+
+    goals: list[tuple[int, str | None]]
+
+
+ENDINGS = frozenset({"achieved", "expired", "impossible", "forgotten", "abandoned", "dropped"})
+"""The events with which a goal leaves the queue."""
+Change = tuple[int, int, str, str, str, float, str]
+"""An agent's row; a goal's number, source and text; the event, the goal's priority, and the reason."""
+
+
+class Trace(NamedTuple):
+    """From goals to the meta level, for one tick."""
+
+    changes: list[Change]
+    stalled: list[tuple[int, int]]
+    """The row and the goal of each agent that waits for a plan while it has other goals."""
+
+
+class Advice(NamedTuple):
+    """From the meta level to goals: a row, a goal's number, a factor for its priority, a weaker goal, and the reason.
+
+    The factor 0 abandons the goal.
+    """
+
+    responses: list[tuple[int, int, float, str | None, str]]
 
 
 class Lessons(NamedTuple):

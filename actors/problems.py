@@ -1,11 +1,12 @@
 """Puts an agent's problem together from what its file says and what it is told."""
 
+import hashlib
 from collections.abc import Iterable
 from functools import lru_cache
 
 from icarus.environments.messages import Setting
 from icarus.knowledge.agent import Agent
-from icarus.knowledge.logic import OBJECT, Atom, Domain, Problem
+from icarus.knowledge.logic import OBJECT, TRUE, Atom, Domain, Formula, Problem, as_text, conjunction, conjuncts
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_goal
 from icarus.knowledge.pddl.syntax import Text
@@ -18,15 +19,15 @@ NO_SETTING: Setting = ((), None, None, ())
 class Problems:
     def __init__(self, agent: Agent) -> None:
         assert agent.planning and agent.sections.planning
-        self._file, self._base, self._goal = agent.file, agent.planning.base, agent.sections.planning.goal
-        self.always = self._base.facts
+        self._file, self.base, self._goal = agent.file, agent.planning.base, agent.sections.planning.goal
+        self._chooses = agent.motives is not None
         self.domain = lru_cache(16)(self._domain)
 
     def assemble(self, setting: Setting, facts: Iterable[Atom]) -> Problem:
         """But for its goal. Objects are in the order of the file, then of the scene, and then by name."""
         told, _, text, values = setting
-        domain, facts = self.domain(text), self._base.facts.union(facts)
-        objects, met = self._base.objects | domain.constants | dict(told), dict[str, set[str]]()
+        domain, facts = self.domain(text), self.base.facts.union(facts)
+        objects, met = self.base.objects | domain.constants | dict(told), dict[str, set[str]]()
         for name, kind in told:
             for each in set(kind) - domain.supertypes.keys():
                 hint = did_you_mean(each, domain.supertypes)
@@ -49,22 +50,32 @@ class Problems:
         objects |= {name: tuple(sorted(met[name])) for name in sorted(met)}
         for name in domain.borrowed.keys() - objects.keys():
             raise UsageError(f"{domain.borrowed[name]}: {name!r} is no constant, and no object that the agent knows")
-        return self._base._replace(domain=domain, objects=objects, facts=facts, values=self._base.values | dict(values))
+        return self.base._replace(domain=domain, objects=objects, facts=facts, values=self.base.values | dict(values))
 
     def declares(self, setting: Setting, objects: int) -> bool:
         """Whether there are so many without those that only facts name."""
-        return objects == len(self._base.objects | self.domain(setting[2]).constants | dict(setting[0]))
+        return objects == len(self.base.objects | self.domain(setting[2]).constants | dict(setting[0]))
 
     def with_goal(self, problem: Problem, setting: Setting) -> Problem:
+        """Of a request. If the agent chooses its goals, the setting has the chosen one."""
+        if self._goal is not None and not self._chooses:
+            return problem._replace(goal=self._goal_of_file(problem))
+        if setting[1] is None:
+            return problem
+        return problem._replace(goal=read_goal(Text("the scene's goal", setting[1]), problem))
+
+    def standing_goal(self, problem: Problem, setting: Setting) -> str | None:
         """The file's `goal` comes before the scene's, and that before the one in the file's `problem`."""
-        if self._goal is not None:
-            with self._file.at("planning", "goal"):
-                return problem._replace(goal=read_goal(Text("the goal", self._goal), problem))
-        return (
-            problem
-            if setting[1] is None
-            else problem._replace(goal=read_goal(Text("the scene's goal", setting[1]), problem))
-        )
+        goal = self.with_goal(problem, setting).goal if self._goal is None else self._goal_of_file(problem)
+        return None if (goal := conjunction(list(conjuncts(goal)))) == TRUE else as_text(goal)
+
+    def _goal_of_file(self, problem: Problem) -> Formula:
+        with self._file.at("planning", "goal"):
+            return read_goal(Text("the goal", str(self._goal)), problem)
 
     def _domain(self, text: str | None) -> Domain:
-        return self._base.domain if text is None else read_domain(Text("the scene's domain", text))
+        return self.base.domain if text is None else read_domain(Text("the scene's domain", text))
+
+
+def digest(value: object) -> bytes:
+    return hashlib.blake2b(repr(value).encode(), digest_size=8).digest()

@@ -1,11 +1,12 @@
 """An agent together with the environment that it names."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from icarus.environments.checker import check_declarations
 from icarus.environments.protocol import Environment
@@ -32,6 +33,8 @@ class Binding:
     measures: tuple[str, ...] = ()
     memory: Path | None = None
     """The saved memory that the modules start from."""
+    trees: Mapping[str, Any] = field(default_factory=dict)
+    """The goal generators', dumped."""
 
 
 def bind(agent: Agent, seed: int) -> Binding:
@@ -50,7 +53,7 @@ def bind(agent: Agent, seed: int) -> Binding:
                 place = needing[0] if needing else ("recognition",)
                 raise agent.file.mistake(place, "the environment shows no objects: it has no objects()")
             if agent.planning and type(world).scenes is Environment.scenes:
-                check_without_scenes(agent.file, agent.sections, agent.planning)
+                check_without_scenes(agent.file, agent.sections, agent.planning, agent.motives is not None)
             reads = hasattr(world, "read")
             return Binding(agent, make, world.actions, world.agents_per_world, reads, tuple(world.measures))
 

@@ -36,7 +36,7 @@ class SceneWatch:
                 self._settings[row] = dict(scene.objects), scene.goal, scene.domain, dict(scene.values)
                 setting = _setting_of(scene)
             if setting or (facts is not before and facts != before):
-                changes.append((row, list(facts - before), list(before - facts), setting))
+                changes.append((row, tuple(facts - before), tuple(before - facts), setting))
                 self._facts[row] = facts
         return changes
 

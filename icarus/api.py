@@ -53,6 +53,7 @@ def run(
     with planned(settings, text) as plan, ExitStack() as plans:
         count = plan.worlds * plan.binding.agents_per_world
         start = None if memory is None else run_memory.open_start(Path(memory).expanduser(), plan.binding.agent, count)
+        run_memory.require_trees(plan.binding.agent, start)
         if start and (inherited := run_memory.inherited_options(start, plan.binding.agent)):
             settings = settings.changed(overrides=settings.overrides | inherited)
             plan = plans.enter_context(planned(settings, text))

@@ -68,26 +68,40 @@ class Result:
     @cached_property
     def episodes(self) -> "pandas.DataFrame":
         """A row for each episode that has ended, by agent and then by episode."""
-        import pandas
-        import pyarrow
-        import pyarrow.parquet
-
-        tables = []
-        for path in files_up_to(self.folder / "episodes", self.step):
-            try:
-                tables.append(pyarrow.parquet.read_table(path))
-            except (OSError, pyarrow.ArrowException) as error:
-                raise UsageError(f"{path}: damaged: {error}") from None
-        if sum(map(len, tables)) < self.finished_episodes:
+        episodes = self._table("episodes", "episode")
+        if len(episodes) < self.finished_episodes:
             raise UsageError(f"{self.folder / 'episodes'}: some of the run's files are missing")
-        if not tables:
-            return pandas.DataFrame()
-        return pyarrow.concat_tables(tables).sort_by([("agent", "ascending"), ("episode", "ascending")]).to_pandas()
+        return episodes
+
+    @cached_property
+    def goals(self) -> "pandas.DataFrame":
+        """A row for each change to an agent's goals, with its reason, by agent and then in order."""
+        return self._table("goals", "step")
+
+    @cached_property
+    def anomalies(self) -> "pandas.DataFrame":
+        """A row for the onset of each anomaly, by agent and then in order."""
+        return self._table("anomalies", "step")
 
     def summary(self) -> dict[str, Any]:
         """What `icarus run --json` prints."""
         summary = {each.name.removeprefix("finished_"): getattr(self, each.name) for each in fields(self)}
         return summary | {"folder": str(self.folder)}
+
+    def _table(self, name: str, order: str) -> "pandas.DataFrame":
+        import pandas
+        import pyarrow
+        import pyarrow.parquet
+
+        tables = []
+        for path in files_up_to(self.folder / name, self.step):
+            try:
+                tables.append(pyarrow.parquet.read_table(path))
+            except (OSError, pyarrow.ArrowException) as error:
+                raise UsageError(f"{path}: damaged: {error}") from None
+        if not tables:
+            return pandas.DataFrame()
+        return pyarrow.concat_tables(tables).sort_by([("agent", "ascending"), (order, "ascending")]).to_pandas()
 
 
 def _ratio(total: float, count: int) -> float | None:

@@ -26,10 +26,10 @@ def open_start(path: Path, agent: Agent, agents: int) -> Memory:
     recognises = sections.recognition is not None and memory.hierarchies > 0
     senses = memory.sensing is not None and not set(memory.sensing.keys).isdisjoint(Experience(agent).keys)
     plans = agent.planning is not None and agent.planning.base.domain.name in memory.plans
-    if not (recognises or senses or plans):
+    if not (recognises or senses or plans or _serves_goals(path, memory, agent)):
         raise UsageError(
-            f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases a domain of the same "
-            "name, and sensing statistics the policy 'learned' and states of the same names"
+            f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a domain "
+            "of the same name, goal trees a generator of theirs, and sensing statistics the policy 'learned' and states of the same names"
         )
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.
@@ -37,6 +37,28 @@ def open_start(path: Path, agent: Agent, agents: int) -> Memory:
         if (needed := size * agents / memory.hierarchies) > psutil.virtual_memory().total:
             raise UsageError(f"{path}: a copy for each agent needs {needed / 1e9:,.0f} GB; set memory.scope=shared")
     return memory
+
+
+def _serves_goals(path: Path, memory: Memory, agent: Agent) -> bool:
+    if not (agent.motives and agent.planning):
+        return False
+    from icarus.actors.goals.anomalies import Anomalies
+
+    domain, section = agent.planning.base.domain, agent.sections.anomalies
+    stored = memory.troubles.get(domain.name)
+    if section and stored and stored["anomalies"]:
+        try:
+            Anomalies(section, domain, 1).start_from(stored["anomalies"], range(1))
+        except (ValueError, TypeError) as error:
+            raise UsageError(f"{path}: {error}") from None
+    return bool(stored) or any(each.name in memory.goals for each in agent.sections.generators)
+
+
+def require_trees(agent: Agent, start: Memory | None) -> None:
+    if agent.sections.generators:
+        from icarus.actors.goals.generators import trees_of
+
+        trees_of(agent, start.goals if start else {})
 
 
 def inherited_options(memory: Memory, agent: Agent) -> dict[str, Any]:
@@ -60,7 +82,9 @@ def export(run: Path, binding: Binding, worlds: int) -> None:
     objects = _objects(checkpoints, tick, binding.agent, worlds)
     sensing = _sensing(checkpoints, tick, binding, worlds, start.sensing)
     plans = {**start.plans, **_plans(checkpoints, tick, binding.agent, worlds)}
-    if any(memory := Memory(objects or start.objects, sensing or start.sensing, plans)):
+    trees, troubles = _goals(checkpoints, tick, binding.agent, worlds)
+    learned = objects or start.objects, sensing or start.sensing, plans
+    if any(memory := Memory(*learned, {**start.goals, **trees}, {**start.troubles, **troubles})):
         with saved.locked(run / EXPORT):
             saved.write(run / EXPORT, memory)
 
@@ -94,6 +118,19 @@ def _plans(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> di
         cases.study([])
         shelf = Shelf([cases.dump()["library"]], [0])
     return {agent.planning.base.domain.name: shelf} if any(shelf.libraries) else {}
+
+
+def _goals(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    if not (agent.motives and agent.planning):
+        return {}, {}
+    from icarus.actors.goals.anomalies import Anomalies
+
+    trees, section = next(iter(checkpoints.dumps(tick, "goals", range(1)))), agent.sections.anomalies
+    if not (section or agent.sections.explanations):
+        return trees, {}
+    state, domain = checkpoints.read(tick, "goals", "state", range(worlds)), agent.planning.base.domain
+    anomalies = section and Anomalies(section, domain, 0).export(state)
+    return trees, {domain.name: {"records": state["records"], "anomalies": anomalies}}
 
 
 def _sensing(

@@ -2,22 +2,29 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from icarus.actors.memory import saved
 from icarus.actors.messages import (
+    Advice,
     Answers,
     Beliefs,
+    Briefing,
     Counts,
     Edition,
+    Intentions,
     Lessons,
     News,
     Plans,
     Requests,
+    Setbacks,
     Sighting,
     Situation,
     Steps,
     Things,
+    Trace,
 )
 from icarus.actors.motor.actions import tabulate
 from icarus.actors.motor.module import Motor
@@ -33,6 +40,15 @@ from icarus.runtime.graph import Edge, Phase, Table, check_wiring
 from icarus.runtime.module import Cohort, Module
 
 Factory = Callable[[Cohort], Module]
+
+_NEWS, _REQUESTS = Edge("news", News, loose=True), Edge("requests", Requests, loose=True)
+_PLANS, _STEPS = Edge("plans", Plans, loose=True), Edge("steps", Steps, loose=True)
+_VERDICTS = Edge("verdicts", Setbacks, loose=True)
+_PLANNING = (
+    Phase("planning", "think", (_REQUESTS,), (_PLANS,)),
+    Phase("motor", "pick", (_PLANS,), (_STEPS,)),
+    Phase("sensing", "follow", (_STEPS,)),
+)
 
 
 class Graph(NamedTuple):
@@ -56,6 +72,17 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
 
         parse_outcomes(binding)
         modules["recognition"] = Recognition
+    if binding.agent.motives:
+        from icarus.actors.goals.generators import trees_of
+        from icarus.actors.goals.module import Goals
+
+        stored = saved.read(binding.memory).goals if binding.memory else None
+        binding = replace(binding, trees=trees_of(binding.agent, stored))
+        modules["goals"] = Goals
+    if sections.meta:
+        from icarus.actors.meta.module import Meta
+
+        modules["meta"] = Meta
     if binding.agent.planning:
         from icarus.actors.planning.module import Planning
 
@@ -79,10 +106,10 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
     needs = {
         _recognising: agent.sections.recognition,
         _glancing: binding.read_on_request and standing_sensors(agent).any(),
-        _planning: agent.planning,
+        _choosing if agent.motives else _planning: agent.planning,
     }
     # Sensing hands the percepts on to itself through each of these.
-    percepts = Edge("percepts", Percepts)
+    percepts = Edge("percepts", Percepts, loose=True)
     phases = [Phase("environment", "observe", (), (percepts,))]
     for number, stage in enumerate(stage for stage, needed in needs.items() if needed):
         phases += stage(percepts, percepts := Edge(f"held-{number}", Percepts))
@@ -91,6 +118,7 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
         *_sensing(percepts, (situation, reads), binding.read_on_request),
         Phase("motor", "act", (situation,), (actions,)),
         Phase("environment", "act", (actions, reads), (Table("episodes"),)),
+        *(_reviewing(agent.sections.meta is not None) if agent.motives else ()),
         *(_learning() if agent.sections.recognition else ()),
         *(_sharing_statistics() if shares_sensing else ()),
         *(_sharing_cases() if agent.planning and agent.sections.memory.scope == "shared" else ()),
@@ -107,14 +135,38 @@ def _glancing(percepts: Edge, held: Edge) -> list[Phase]:
 
 
 def _planning(percepts: Edge, held: Edge) -> list[Phase]:
-    news, steps = Edge("news", News), Edge("steps", Steps)
-    requests, plans = Edge("requests", Requests), Edge("plans", Plans)
     return [
-        Phase("sensing", "report", (percepts,), (news, held)),
-        Phase("motor", "monitor", (news,), (requests,)),
-        Phase("planning", "think", (requests,), (plans,)),
-        Phase("motor", "pick", (plans,), (steps,)),
-        Phase("sensing", "follow", (steps,)),
+        Phase("sensing", "report", (percepts,), (_NEWS, held)),
+        Phase("motor", "monitor", (_NEWS,), (_REQUESTS,)),
+        *_PLANNING,
+    ]
+
+
+def _choosing(percepts: Edge, held: Edge) -> list[Phase]:
+    briefing, setbacks = Edge("briefing", Briefing, loose=True), Edge("setbacks", Setbacks, loose=True)
+    intentions = Edge("intentions", Intentions, loose=True)
+    return [
+        Phase("sensing", "brief", (percepts,), (briefing, _NEWS, held)),
+        Phase("goals", "note", (briefing,), (Table("anomalies"),)),
+        Phase("motor", "watch", (_NEWS,), (setbacks,)),
+        Phase("goals", "choose", (setbacks,), (intentions,)),
+        Phase("motor", "intend", (intentions,), (_REQUESTS,)),
+        *_PLANNING,
+        Phase("motor", "relay", (), (_VERDICTS,)),
+    ]
+
+
+def _reviewing(has_meta_level: bool) -> list[Phase]:
+    trace, advice = Edge("trace", Trace, loose=True), Edge("advice", Advice, loose=True)
+    reflecting = [
+        Phase("goals", "trace", (), (trace,)),
+        Phase("meta", "reflect", (trace,), (advice,)),
+        Phase("goals", "heed", (advice,)),
+    ]
+    return [
+        Phase("goals", "review", (_VERDICTS,)),
+        *reflecting * has_meta_level,
+        Phase("goals", "record", (), (Table("goals"),)),
     ]
 
 

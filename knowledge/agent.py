@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
+from icarus.knowledge.goals import Motives, read_motives
 from icarus.knowledge.planning import Planning, read_base, read_fact_rules, step_names, with_defaults
 from icarus.knowledge.schema import AgentSections, BeliefSection, RecognitionSection
 from icarus.knowledge.states import Action, Arguments, State, StateReader
@@ -25,6 +27,7 @@ class Agent:
     idle: Action | None
     arguments: Arguments
     planning: Planning | None
+    motives: Motives | None
 
     @property
     def sensors(self) -> list[str]:
@@ -39,6 +42,10 @@ class Agent:
     def step_beliefs(self) -> list[str]:
         """Their columns follow recognition's."""
         return step_names(self.planning and self.planning.base)
+
+    @cached_property
+    def known_objects(self) -> dict[str, dict[str, float]]:
+        return {name.lower(): attributes for name, attributes in self.sections.objects.items()}
 
     @property
     def replaces_modules(self) -> bool:
@@ -61,7 +68,8 @@ def resolve(file: AgentFile) -> Agent:
     planning = base and Planning(base, read_fact_rules(file, sections, expressions, base.domain))
     reader = StateReader(file, sections, expressions, base and base.domain)
     states = tuple(map(reader.state, range(len(sections.states))))
-    agent = Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning)
+    motives = read_motives(file, sections, expressions, base and base.domain)
+    agent = Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning, motives)
     _check_operators(agent)
     return agent
 

@@ -71,6 +71,10 @@ class Expressions:
         self.column_count += 1
         return self._add(Op.SENSOR, value=self.column_count - 1)
 
+    def column_for(self, columns: dict[Any, int], *key: object) -> int:
+        """The one that `columns` has under this key, or else a new one."""
+        return columns[key] if key in columns else columns.setdefault(key, self.new_column())
+
     @contextmanager
     def with_variables(self, variables: Mapping[str, Variable]) -> Iterator[None]:
         for name in variables:
@@ -193,7 +197,7 @@ class Expressions:
 
     def _variable(self, name: str) -> Variable:
         if name not in self._variables:
-            raise UsageError(f"{name!r} is not one of the state's variables{did_you_mean(name, self._variables)}")
+            raise UsageError(f"{name!r} is not one of the variables{did_you_mean(name, self._variables)}")
         return self._variables[name]
 
     def _name(self, name: str) -> int:

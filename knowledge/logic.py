@@ -1,6 +1,6 @@
 """First-order formulas in negation normal form, and the planning domains and problems that are made of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -121,6 +121,10 @@ def conjuncts(formula: Formula) -> Iterator[Formula]:
             yield from conjuncts(part)
     else:
         yield formula
+
+
+def conjunction(parts: Sequence[Formula]) -> Formula:
+    return parts[0] if len(parts) == 1 else Junction(tuple(parts))
 
 
 def negated(formula: Formula) -> Formula:

@@ -96,19 +96,21 @@ def read_fact_rules(
     return rules
 
 
-def misfit(domain: Domain, fact: list[str] | tuple[str, ...]) -> str | None:
+def misfit(domain: Domain, fact: list[str] | tuple[str, ...], *, may_be_derived: bool = False) -> str | None:
     """Why this cannot be a fact of the domain."""
     if fact[0] not in domain.predicates or fact[0] == "=":
         return f"the domain has no predicate {fact[0]!r}{did_you_mean(fact[0], domain.predicates)}"
     if len(fact) - 1 != (arity := len(domain.predicates[fact[0]])):
         return f"{fact[0]!r} takes {arity} arguments, not {len(fact) - 1}"
-    return f"{fact[0]!r} is derived, so it cannot be given" if fact[0] in domain.derived else None
+    return (
+        f"{fact[0]!r} is derived, so it cannot be given" if fact[0] in domain.derived and not may_be_derived else None
+    )
 
 
-def check_without_scenes(file: AgentFile, sections: AgentSections, planning: Planning) -> None:
+def check_without_scenes(file: AgentFile, sections: AgentSections, planning: Planning, chooses: bool) -> None:
     """With an environment that tells a planner nothing, the file must say it all."""
     assert sections.planning
     if not planning.facts:
         raise file.mistake(("planning",), "needs [[facts]], since the environment has no scenes()")
-    if sections.planning.goal is None and planning.base.goal == TRUE and not planning.base.network:
+    if sections.planning.goal is None and planning.base.goal == TRUE and not (planning.base.network or chooses):
         raise file.mistake(("planning",), "needs a goal, since the environment has no scenes()")

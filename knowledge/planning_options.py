@@ -1,5 +1,6 @@
 """What the command line needs to know of planning, without importing it."""
 
+import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,7 @@ TIME_LIMIT = 60.0
 """In seconds."""
 MEMORY_LIMIT = 4_000.0
 """In megabytes."""
-_SOURCES = ("environment.domain", "environment.problems", "planning.domain", "planning.problem")
+_SOURCES = re.compile(r"environment\.(domain|problems)|planning\.(domain|problem)|generators\..+\.examples")
 
 
 def is_text(source: object) -> bool:
@@ -26,4 +27,4 @@ def with_absolute_paths(overrides: Mapping[str, Any]) -> dict[str, Any]:
         is_path = isinstance(value, str | PathLike) and not is_text(value)
         return str(Path(value).expanduser().absolute()) if is_path else value
 
-    return {key: absolute(value) if key in _SOURCES else value for key, value in overrides.items()}
+    return {key: absolute(value) if _SOURCES.fullmatch(key) else value for key, value in overrides.items()}

@@ -19,6 +19,7 @@ from icarus.runtime.errors import did_you_mean
 
 MAX_STATES = 1_000
 MAX_SENSORS = 1_000
+MAX_GOALS = 1_000
 
 
 def _expression(value: object) -> str | float:
@@ -30,6 +31,12 @@ def _expression(value: object) -> str | float:
 def _nominal_value(value: object) -> str | bool:
     if not isinstance(value, str | bool) or value in ("", "?"):
         raise ValueError("should be text, true or false; a numeric attribute takes no value")
+    return value
+
+
+def _examples(value: object) -> str | list[Any]:
+    if not isinstance(value, str | list):
+        raise ValueError("should be the path of a file, or a list of examples")
     return value
 
 
@@ -52,6 +59,9 @@ Expression = Annotated[str | float, PlainValidator(_expression)]
 Name = Annotated[str, AfterValidator(_name)]
 Action = Annotated[list[Expression], BeforeValidator(_one_or_more)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
+Priority = Annotated[float, Field(ge=0)]
+HalfLife = Annotated[float, Field(gt=0, le=1e15)]
+Steps = Annotated[int, Field(ge=1, lt=2**31)]
 
 
 class Section(BaseModel):
@@ -91,7 +101,7 @@ class SensorSection(Section):
 
 class SensingSection(Section):
     policy: Literal["full", "every", "learned"] = "full"
-    every: int | None = Field(default=None, ge=1, lt=2**31)
+    every: Steps | None = None
     learn_conditions: bool = True
     learn_durations: bool = True
     learn_successors: bool = True
@@ -176,10 +186,74 @@ class PlanningSection(Section):
     problem: str | None = None
     goal: str | None = None
     learn: bool = True
-    patience: int | None = Field(default=None, ge=1, lt=2**31)
+    patience: Steps | None = None
     slice: int = Field(default=3, ge=1, lt=2**31)
     budget: int = Field(default=1_000, ge=1, lt=2**31)
     memory_limit: float = Field(default=1_000.0, gt=0, le=1e9)
+
+
+class SourceSection(Section):
+    name: str = Field(min_length=1)
+    half_life: HalfLife | None = None
+    deadline: Steps | None = None
+    after: Annotated[list[str], BeforeValidator(_one_or_more)] = []
+    parent: str | None = None
+
+
+class GivenSection(SourceSection):
+    goal: str
+    priority: Priority = 1.0
+    at: int = Field(default=0, ge=0, lt=2**31)
+
+
+class DriveSection(SourceSection):
+    match: str | None = None
+    when: Expression = 1
+    goal: str
+    priority: Expression = 1
+
+
+class GeneratorSection(SourceSection):
+    examples: Annotated[str | list[Any], PlainValidator(_examples)] = []
+    priority: Priority = 1.0
+
+
+class ExplanationSection(SourceSection):
+    surprise: str | None = None
+    cause: str
+    goal: str | None = None
+    priority: Priority = 1.0
+    watch: Steps | None = None
+
+
+class GoalsSection(Section):
+    given: list[GivenSection] = Field(default=[], max_length=MAX_GOALS)
+    priority: Priority = 1.0
+    interrupt: bool = True
+    margin: float = Field(default=0.2, ge=0)
+    half_life: HalfLife = 100.0
+    forget: float = Field(default=0.01, gt=0)
+    retry: Steps = 50
+    repair: bool = False
+
+
+class AnomaliesSection(Section):
+    window: int = Field(default=20, ge=2, le=1_000)
+    calibration: Steps = 500
+    tolerance: float = Field(default=1.25, ge=0)
+    threshold: float = Field(default=0.0, ge=0)
+    types: int = Field(default=12, ge=2, le=100)
+
+    @model_validator(mode="after")
+    def _calibrates_on_whole_windows(self) -> Self:
+        if self.calibration < 2 * self.window:
+            raise ValueError(f"calibration must last at least two windows, which is {2 * self.window} steps")
+        return self
+
+
+class MetaSection(Section):
+    patience: Steps = 10
+    failures: Steps = 3
 
 
 class MemorySection(Section):
@@ -196,6 +270,8 @@ class CheckpointSection(Section):
 class ModulesSection(Section):
     sensing: str | None = None
     recognition: str | None = None
+    goals: str | None = None
+    meta: str | None = None
     planning: str | None = None
     motor: str | None = None
 
@@ -210,6 +286,12 @@ class AgentSections(Section):
     objects: dict[str, dict[Name, float]] = {}
     facts: list[Annotated[FactSection, _short_for("fact")]] = Field(default=[], max_length=MAX_SENSORS)
     planning: PlanningSection | None = None
+    goals: GoalsSection | None = None
+    drives: list[DriveSection] = Field(default=[], max_length=MAX_GOALS)
+    generators: list[GeneratorSection] = Field(default=[], max_length=MAX_GOALS)
+    explanations: list[ExplanationSection] = Field(default=[], max_length=MAX_GOALS)
+    anomalies: AnomaliesSection | None = None
+    meta: MetaSection | None = None
     memory: MemorySection = MemorySection.model_construct()
     states: list[StateSection] = Field(default=[], max_length=MAX_STATES)
     motor: MotorSection = MotorSection.model_construct()

@@ -3,7 +3,7 @@
 import keyword
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
@@ -40,7 +40,7 @@ class State(NamedTuple):
 
 
 class Column(NamedTuple):
-    """What a state's expressions need to know of one of its objects."""
+    """What expressions need to know of one of their objects."""
 
     place: int
     """Among the readings."""
@@ -91,13 +91,9 @@ class StateReader:
         with self._file.at(*place, "step"):
             operator, taken = self._step(section.step)
         names, columns = taken + section.over, dict[tuple[int, str | None, str | None], int]()
-
-        def column(*key: Any) -> int:
-            return columns[key] if key in columns else columns.setdefault(key, expressions.new_column())
-
         if len(set(names)) < len(names):
             raise self._file.mistake(place, "two of its variables have one name")
-        variables = {name: partial(column, number) for number, name in enumerate(names)}
+        variables = {name: partial(expressions.column_for, columns, number) for number, name in enumerate(names)}
         with self._file.at(*place), expressions.with_variables(variables):
             state = self._plain(index, section)
             priority = self._parse(section.priority, *place, "priority")

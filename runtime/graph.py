@@ -12,6 +12,8 @@ class Edge(NamedTuple):
     """A named tuple whose fields msgpack can hold, arrays included."""
     gathered: bool = False
     """The receiver gets a list, with a message from each of its peers. The sender may return a list of one for each."""
+    loose: bool = False
+    """Its lists may arrive as tuples. Many small tuples cross between hosts several times as fast that way."""
 
 
 class Table(NamedTuple):

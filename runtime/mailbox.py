@@ -33,8 +33,8 @@ class Mailbox:
         self._listeners = {
             name: socket.create_server(str(folder / name), family=socket.AF_UNIX) for name in self._channels
         }
-        self._decoders = {name: wire.decoder() for name in self._listeners}
-        self._encoder = wire.encoder()
+        self._decoders = {name: wire.decoder(loose=channel.edge.loose) for name, channel in self._channels.items()}
+        self._encoders = {loose: wire.encoder(loose=loose) for loose in (False, True)}
         self._incoming: dict[str, socket.socket] = {}
         self._outgoing: dict[str, socket.socket] = {}
         self._unsent: dict[socket.socket, memoryview] = {}
@@ -58,7 +58,8 @@ class Mailbox:
         while link in self._unsent:
             self._wait(None)
         fields = None if message is None else list(message)
-        self._push(link, memoryview(self._encoder.pack([*self._stamp(channel, tick), fields])))
+        encoder = self._encoders[self._channels[channel].edge.loose]
+        self._push(link, memoryview(encoder.pack([*self._stamp(channel, tick), fields])))
 
     def take(self, channel: str, tick: int) -> Any:
         fields = self._receive(channel, tick)

@@ -1,6 +1,7 @@
 """Writes one cohort's rows of a table."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ import pyarrow
 import pyarrow.parquet
 
 from icarus.runtime.files import FORMAT, sync
-from icarus.runtime.module import Array
 from icarus.runtime.tables import draft_file, published_file
 
 _ROWS_HELD = 65_536
@@ -23,11 +23,11 @@ class TableWriter:
         folder.mkdir(exist_ok=True)
         self._cohort = cohort
         self._draft = draft_file(folder, cohort)
-        self._batches: list[Mapping[str, Array]] = []
+        self._batches: list[Mapping[str, Any]] = []
         self._rows = 0
         self._file: Any = None
 
-    def append(self, columns: Mapping[str, Array]) -> None:
+    def append(self, columns: Mapping[str, Any]) -> None:
         self._batches.append(columns)
         self._rows += len(next(iter(columns.values())))
         if self._rows >= _ROWS_HELD or len(self._batches) >= _BATCHES_HELD:
@@ -50,15 +50,20 @@ class TableWriter:
         if not self._batches:
             return
         names = list(self._batches[0])
-        columns = [_column(np.concatenate([batch[name] for batch in self._batches])) for name in names]
+        columns = [_column([batch[name] for batch in self._batches]) for name in names]
         table = pyarrow.Table.from_arrays(columns, names, metadata={"format": str(FORMAT)})
-        self._file = self._file or pyarrow.parquet.ParquetWriter(self._draft, table.schema, use_dictionary=False)
+        texts = [field.name for field in table.schema if field.type == pyarrow.string()]
+        self._file = self._file or pyarrow.parquet.ParquetWriter(self._draft, table.schema, use_dictionary=texts)
         self._file.write_table(table)
         self._batches, self._rows = [], 0
 
 
-def _column(values: Array) -> Any:
-    """For numbers and flags. `pyarrow.array` would import pandas, which takes longer than a short run."""
+def _column(batches: list[Any]) -> Any:
+    """Of arrays of numbers or flags, or of tuples of text."""
+    if isinstance(batches[0], tuple):
+        return pyarrow.array(list(chain.from_iterable(batches)), pyarrow.string())
+    # `pyarrow.array` imports pandas, which takes longer than a short run.
+    values = np.concatenate(batches)
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     return pyarrow.Array.from_buffers(
         pyarrow.from_numpy_dtype(values.dtype), len(values), [None, pyarrow.py_buffer(data)]

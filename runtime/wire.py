@@ -1,6 +1,6 @@
 """Encoding of messages and checkpoints: msgpack, with arrays as raw buffers.
 
-A value comes back with the type that it had, or is refused. Decoding runs no code.
+A value comes back with the type that it had, or is refused; only a `loose` coding makes all lists tuples. Decoding runs no code.
 """
 
 from typing import Any
@@ -39,14 +39,14 @@ def _decode_extra(fields: dict[Any, Any]) -> object:
     return fields
 
 
-def encoder() -> Any:
+def encoder(*, loose: bool = False) -> Any:
     """An object whose `pack(value)` gives bytes. It keeps its buffer between calls."""
-    return msgpack.Packer(default=_encode_extra, strict_types=True)
+    return msgpack.Packer(default=_encode_extra, strict_types=not loose)
 
 
-def decoder() -> Any:
+def decoder(*, loose: bool = False) -> Any:
     """An object to `feed(bytes)` in pieces of any size, and to iterate for the values that are complete."""
-    return msgpack.Unpacker(object_hook=_decode_extra, strict_map_key=False, max_buffer_size=0)
+    return msgpack.Unpacker(object_hook=_decode_extra, strict_map_key=False, max_buffer_size=0, use_list=not loose)
 
 
 def decode(encoded: bytes | memoryview) -> Any:

@@ -1,7 +1,7 @@
 """Matches conjunctions against many states at once. A table has a row for each way to bind the variables."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, product
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ class Corpus:
                     continue
                 if len(rows):
                     yield from _patterns(table, predicate, place, variable, rows, facts)
-        for one, other in ((one, other) for other in range(1, width) for one in range(1, other)):
+        for one, other in combinations(range(1, width), 2):
             if (equal := table.cells[:, one] == table.cells[:, other]).any():
                 yield Refinement((Test(EQUALS, (one, other), False),), np.flatnonzero(~equal))
                 yield Refinement((Test(EQUALS, (one, other)),), np.flatnonzero(equal))
@@ -119,7 +119,9 @@ class Corpus:
         return rows, facts.take((ends.take(keys) - totals).take(rows) + np.arange(total), axis=0)
 
 
-def _patterns(table: Table, predicate: str, place: int, variable: int, rows: Array, facts: Array) -> Iterator[Refinement]:
+def _patterns(
+    table: Table, predicate: str, place: int, variable: int, rows: Array, facts: Array
+) -> Iterator[Refinement]:
     """Each other argument is a new variable, or an old one with which it ever agrees. That makes types needless."""
     width, others = table.cells.shape[1], [each for each in range(1, facts.shape[1]) if each != place]
     # Only later places may be old, since a join on an earlier one has been made too.

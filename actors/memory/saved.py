@@ -38,6 +38,10 @@ class Memory(NamedTuple):
     sensing: Statistics | None = None
     plans: Mapping[str, Shelf] = {}
     """By domain."""
+    goals: Mapping[str, Any] = {}
+    """Dumped TF-trees, by name."""
+    troubles: Mapping[str, Any] = {}
+    """By domain: what `anomalies` has learned, if anything, and each agent's `records` of how responses went."""
 
     @property
     def hierarchies(self) -> int:
@@ -65,7 +69,12 @@ def read(path: Path) -> Memory:
     try:
         content = wire.decode(body)
         sensing = content["sensing"] and statistics.checked(content["sensing"])
-        return Memory(tuple(checked(group) for group in content["objects"]), sensing or None, _checked_plans(content))
+        return Memory(
+            tuple(checked(group) for group in content["objects"]),
+            sensing or None,
+            _checked_plans(content),
+            *_checked_goals(content),
+        )
     except (ValueError, TypeError, KeyError, IndexError, AttributeError, UsageError) as error:
         raise UsageError(f"{path}: damaged: {error}") from None
 
@@ -81,6 +90,8 @@ def write(path: Path, memory: Memory) -> None:
         "objects": [group._asdict() for group in memory.objects],
         "sensing": memory.sensing and memory.sensing._asdict(),
         "plans": {name: shelf._asdict() for name, shelf in memory.plans.items()},
+        "goals": dict(memory.goals),
+        "troubles": dict(memory.troubles),
     }
     encoder = wire.encoder()
     try:
@@ -133,6 +144,16 @@ def _checked_plans(content: dict[str, Any]) -> dict[str, Shelf]:
         if not (of_agent and all(type(each) is int and 0 <= each < len(libraries) for each in of_agent)):
             raise ValueError("its plan cases make no sense")
     return shelves
+
+
+def _checked_goals(content: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The rest is checked by whatever takes it up."""
+    trees, troubles = dict(content.get("goals", {})), dict(content.get("troubles", {}))
+    for stored in troubles.values():
+        kinds = {tuple(map(type, record)) for own in stored["records"] for record in own}
+        if not (stored["records"] and kinds <= {(int, str, str, int)} and isinstance(stored["anomalies"], dict | None)):
+            raise ValueError("its record of responses makes no sense")
+    return trees, troubles
 
 
 def _header(encoded: bytes) -> tuple[dict[str, Any], int]:

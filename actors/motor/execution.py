@@ -1,49 +1,32 @@
 """Takes each agent through its plan, checks each step's preconditions and effects, and asks for new plans."""
 
-import hashlib
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from icarus.actors.messages import News, Plans, Request, Requests, Steps
-from icarus.actors.problems import NO_SETTING, Problems
-from icarus.environments.messages import Setting
+from icarus.actors.messages import Intentions, News, Plans, Request, Requests, Setbacks, Steps
+from icarus.actors.motor import expectations
+from icarus.actors.motor.expectations import DONE, FAILED, Expectation
+from icarus.actors.problems import digest
+from icarus.actors.views import View, Views
 from icarus.knowledge.agent import Agent
-from icarus.knowledge.inference import Facts, Situation, Universe
+from icarus.knowledge.inference import Facts, Universe
 from icarus.knowledge.logic import Atom
-from icarus.knowledge.planning import misfit
-from icarus.runtime.errors import RunFailed
 from icarus.runtime.module import Rows
 
 PATIENCE = 100
-_REMEMBERED = 1 << 13
-_SAVED = ("plan", "age", "waiting", "aim", "asked")
-
-
-class Expectation(NamedTuple):
-    """What a step will change."""
-
-    gained: Facts
-    lost: Facts
-    bystanders: Facts
-    """Facts that would be wrong outcomes, had they not held already."""
+_SAVED = ("goal", "plan", "age", "waiting", "aim", "asked")
 
 
 @dataclass(slots=True)
 class Progress:
     """Of one agent."""
 
-    setting: Setting = NO_SETTING
-    told: Facts = frozenset()
-    sensed: Facts = frozenset()
-    universe: Universe | None = None
-    """None when its objects or static facts may have changed."""
-    is_declared: bool = False
-    """No object of the universe is known only from a fact."""
-    facts: Facts = frozenset()
-    """The changing ones."""
+    goal: str | None = None
+    """What it has committed to, if it chooses its goals."""
+    seen: Facts = frozenset()
+    """In the last tick."""
     has_news: bool = True
     """Something may have changed since it last thought of asking."""
     plan: tuple[Atom, ...] = ()
@@ -61,156 +44,135 @@ class Progress:
 
 
 class Execution:
+    """A tick calls `watch`, `ask` and `pick`. If the agent chooses its goals, `intend` comes before `ask`."""
+
     def __init__(self, agent: Agent, agents: range) -> None:
         assert agent.sections.planning
-        self._problems, self._patience = Problems(agent), agent.sections.planning.patience or PATIENCE
-        self._agents, self._all = agents, [Progress() for _ in agents]
-        self._expect, self._universe = lru_cache(_REMEMBERED)(_expect), lru_cache(_REMEMBERED // 8)(self._universe_of)
-        self._begun, self._is_fresh = np.zeros(len(agents), bool), True
+        self._views, self._patience = Views(agent, agents), agent.sections.planning.patience or PATIENCE
+        self._all, self._chooses, self._width = [Progress() for _ in agents], agent.motives, len(agent.step_beliefs)
+        memoized = self._views.memoized
+        self._expect, self._standing = memoized(expectations.expectation), memoized(expectations.standing)
+        self._surprises, self._lost = memoized(expectations.surprises), memoized(expectations.lost_preconditions)
+        self._request, self._numbered = memoized(_request), memoized(self._numbers_of)
+        self._begun, self._is_fresh = set[int](), True
+        self._requests: list[tuple[int, Request | None]] = []
+        self._active: list[int] = []
+        self._setbacks = Setbacks([], [], [], [])
         self.failures = np.zeros(len(agents), np.int64)
 
-    def monitor(self, news: News) -> Requests:
-        changed, requests = self._take(news), list[tuple[int, Request | None]]()
-        self._begun[:] = False
-        for row, first in zip(np.flatnonzero(news.active).tolist(), news.first[news.active].tolist(), strict=True):
+    def watch(self, news: News) -> None:
+        changed, views = self._views.take(news), self._views.of
+        self._begun, self._active = set(), np.flatnonzero(news.active).tolist()
+        for row, before in changed.items():
+            own, view = self._all[row], views[row]
+            own.has_news = True
+            if view.setting != before.setting and self._request(view, own.goal)[1] != own.aim:
+                self._drop_plan(row, own)
+        for row in np.flatnonzero(news.first & news.active).tolist():
+            self._all[row] = Progress(seen=views[row].perceived)
+            self._requests.append((row, None))
+            self._begun.add(row)
+        for row in self._active:
+            own, view = self._all[row], views[row]
+            expected = own.expected
+            has_failed = expected is not None and self._has_failed(row, own, view, expected)
+            if self._chooses and (has_failed or row in changed):
+                if found := self._surprises(own.seen, view.perceived, expected, has_failed):
+                    self._setbacks.surprises.append((row, found))
+                own.seen = view.perceived
+
+    def intend(self, intentions: Intentions) -> None:
+        for row, goal in intentions.goals:
             own = self._all[row]
-            if first:
-                requests.append((row, None))
-            if first or (changed.get(row) and _digest(own.setting[1:3]) != own.aim):
-                self._begun[row] = first or own.expected is not None
-                own.give_up()
-            if own.expected:
-                self._watch(row, own, own.expected)
-            if own.has_news and not (own.plan or own.waiting):
-                request, own.has_news = (own.setting, tuple(sorted(own.told | own.sensed))), False
-                if (asked := _digest(request)) != own.asked:
+            if own.waiting and goal is None:
+                self._requests.append((row, None))
+            own.goal = goal
+            self._drop_plan(row, own)
+
+    def ask(self) -> Requests:
+        requests, self._requests = self._requests, []
+        for row in self._active:
+            own = self._all[row]
+            if own.has_news and not (own.plan or own.waiting) and (own.goal or not self._chooses):
+                (request, aim, asked), own.has_news = self._request(self._views.of[row], own.goal), False
+                if asked != own.asked:
                     requests.append((row, request))
-                    own.aim, own.asked, own.waiting = _digest(own.setting[1:3]), asked, True
+                    own.aim, own.asked, own.waiting = aim, asked, True
         return Requests(requests)
 
     def pick(self, plans: Plans) -> Steps:
+        reasons, views = dict(plans.reasons), self._views.of
         for row, plan in plans.plans:
             own = self._all[row]
             own.plan, own.waiting = tuple(plan), False
             if plan:
                 own.asked, own.has_news = b"", True
-                self._begin(row, own)
-        rows, self._is_fresh = range(len(self._all)) if self._is_fresh else np.flatnonzero(self._begun).tolist(), False
-        return Steps(self._begun, [(row, *_numbered(self._all[row])) for row in rows])
+                self._begin(row, own, views[row])
+            elif own.goal:
+                self._setbacks.impasses.append((row, reasons.get(row, "the planner found none")))
+        rows, self._is_fresh = list(range(len(self._all)) if self._is_fresh else self._begun), False
+        steps = [own.plan[0] if own.expected else () for own in map(self._all.__getitem__, rows)]
+        numbers = [self._numbered(views[row].universe, step) for row, step in zip(rows, steps, strict=True)]
+        if self._chooses:
+            self._setbacks.waiting.extend([row for row in self._active if self._all[row].waiting])
+        return Steps(list(self._begun), rows, steps, np.frombuffer(b"".join(numbers)).reshape(-1, self._width))
+
+    def setbacks(self) -> Setbacks:
+        """Since the last call."""
+        setbacks, self._setbacks = self._setbacks, Setbacks([], [], [], [])
+        return setbacks
 
     def save(self) -> Rows:
         expected = [own.expected and [sorted(facts) for facts in own.expected] for own in self._all]
         rest = {name: [getattr(own, name) for own in self._all] for name in _SAVED}
-        return {"failures": self.failures, "expected": expected, **rest}
+        seen = [sorted(own.seen) if self._chooses else [] for own in self._all]
+        return {"failures": self.failures, "expected": expected, "seen": seen, **rest}
 
     def restore(self, saved: Rows) -> None:
-        """Sensing sends all facts again."""
         self.failures[:] = saved["failures"]
         for row, own in enumerate(self._all):
             for name in _SAVED:
                 setattr(own, name, saved[name][row])
             own.expected = saved["expected"][row] and Expectation(*map(frozenset, saved["expected"][row]))
+            own.seen = frozenset(saved["seen"][row])
 
-    def _take(self, news: News) -> dict[int, bool]:
-        """The rows that may have changed, and whether their setting has."""
-        changed: dict[int, bool] = dict.fromkeys(range(len(self._all)) if self._is_fresh else (), False)
-        for row, gained, lost, setting in news.scenes:
-            own, changed[row] = self._all[row], setting is not None
-            own.told = own.told.difference(map(_plain, lost)).union(map(_plain, gained))
-            if setting:
-                own.setting, own.universe = setting, None
-        for row, facts in news.sensed:
-            self._all[row].sensed, changed[row] = frozenset(facts), changed.get(row, False)
-        for row in changed:
-            self._all[row].has_news = True
-            try:
-                self._sort_facts(self._all[row])
-            except RunFailed as error:
-                raise RunFailed(f"agent {self._agents[row]}: {error}") from None
-        return changed
-
-    def _sort_facts(self, own: Progress) -> None:
-        facts, universe = own.told | own.sensed | self._problems.always, own.universe
-        if universe:
-            changing = facts - universe.static.facts
-            if len(changing) + len(universe.static.facts) == len(facts) and self._fits(own, universe, changing):
-                own.facts = changing
-                return
-        problem = self._problems.assemble(own.setting, facts)
-        static = frozenset(fact for fact in facts if fact[0] not in problem.domain.changing)
-        own.universe, own.facts = self._universe(own.setting, static, tuple(problem.objects.items())), facts - static
-        own.is_declared = self._problems.declares(own.setting, len(problem.objects))
-
-    def _fits(self, own: Progress, universe: Universe, changing: Facts) -> bool:
-        """Whether the universe is still the one. That of objects which only facts have named is always made anew."""
-        domain, order = universe.domain, universe.order
-        return own.is_declared and all(
-            fact[0] in domain.changing and not misfit(domain, fact) and all(name in order for name in fact[1:])
-            for fact in changing - own.facts
-        )
-
-    def _universe_of(self, setting: Setting, static: Facts, objects: tuple[Any, ...]) -> Universe:
-        return Universe(self._problems.assemble(setting, static)._replace(objects=dict(objects)))
-
-    def _begin(self, row: int, own: Progress) -> None:
-        own.expected, own.age, self._begun[row] = self._expect(own.universe, own.facts, own.plan[0]), 0, True
-        if own.expected is None:
-            self._fail(row, own)
-
-    def _watch(self, row: int, own: Progress, expected: Expectation) -> None:
-        own.age += 1
-        if expected.gained <= own.facts and expected.lost.isdisjoint(own.facts):
-            own.plan, own.expected, self._begun[row] = own.plan[1:], None, True
-            if own.plan:
-                self._begin(row, own)
-            return
-        # A step that takes time may make some of its changes early, which must not count against its preconditions.
-        undone = own.facts - expected.gained | expected.lost
-        has_slipped = not _wrong_outcomes(expected, own.facts) <= expected.bystanders
-        if own.age >= self._patience or has_slipped or not self._expect(own.universe, undone, own.plan[0]):
-            self._fail(row, own)
-
-    def _fail(self, row: int, own: Progress) -> None:
+    def _drop_plan(self, row: int, own: Progress) -> None:
+        if own.expected:
+            self._begun.add(row)
         own.give_up()
-        self._begun[row] = True
+
+    def _begin(self, row: int, own: Progress, view: View) -> None:
+        own.expected, own.age = self._expect(view, own.plan[0]), 0
+        self._begun.add(row)
+        if own.expected is None:
+            self._fail(row, own, view)
+
+    def _has_failed(self, row: int, own: Progress, view: View, expected: Expectation) -> bool:
+        own.age += 1
+        if (standing := self._standing(view, own.plan[0], expected)) == DONE:
+            own.plan, own.expected = own.plan[1:], None
+            self._begun.add(row)
+            if own.plan:
+                self._begin(row, own, view)
+        elif standing == FAILED or own.age >= self._patience:
+            self._fail(row, own, view)
+            return True
+        return False
+
+    def _fail(self, row: int, own: Progress, view: View) -> None:
+        if self._chooses:
+            self._setbacks.failures.append((row, own.plan[0], self._lost(view, own.plan[0])))
+        own.give_up()
+        self._begun.add(row)
         self.failures[row] += 1
 
-
-def _expect(universe: Universe, facts: Facts, step: Atom) -> Expectation | None:
-    """None if the step does not apply."""
-    situation = Situation(universe, facts)
-    if step[0] not in universe.domain.operators or not situation.allows(step):
-        return None
-    added, deleted = situation.changes(step)
-    expected = Expectation(frozenset(added - facts), frozenset(deleted & facts), frozenset())
-    return expected._replace(bystanders=_wrong_outcomes(expected, facts - expected.lost))
+    def _numbers_of(self, universe: Universe, step: Atom) -> bytes:
+        numbers = [universe.operators[step[0]], *[universe.order.get(name, -1) for name in step[1:]]] if step else []
+        return np.array((numbers + [-1] * self._width)[: self._width], float).tobytes()
 
 
-def _wrong_outcomes(expected: Expectation, facts: Facts) -> Facts:
-    """Where (at van a) was to become (at van b) and is gone, any other (at van ...)."""
-    return frozenset(
-        fact
-        for old in expected.lost - facts
-        for new in expected.gained - facts
-        if old[0] == new[0]
-        for fact in facts - expected.gained - expected.lost
-        if all(word == before or before != after for word, before, after in zip(fact, old, new, strict=False))
-    )
-
-
-def _numbered(own: Progress) -> tuple[Atom, list[int]]:
-    if not (own.expected and own.universe):
-        return (), []
-    step, order = own.plan[0], own.universe.order
-    return step, [own.universe.operators[step[0]], *[order.get(name, -1) for name in step[1:]]]
-
-
-@lru_cache(1 << 16)
-def _plain(fact: Any) -> Atom:
-    if not (type(fact) is tuple and fact and all(isinstance(word, str) and word[:1] not in "?" for word in fact)):
-        raise RunFailed(f"scenes(): a fact must be a tuple of str, such as ('on', 'a', 'b'), not {fact!r:.80}")
-    return tuple(word.lower() for word in fact)
-
-
-def _digest(value: object) -> bytes:
-    return hashlib.blake2b(repr(value).encode(), digest_size=8).digest()
+def _request(view: View, goal: str | None) -> tuple[Any, bytes, bytes]:
+    """With the digests of its aim, and of all of it."""
+    objects, told_goal, domain, values = view.setting
+    aim = digest((goal or told_goal, domain))
+    return ((objects, goal or told_goal, domain, values), view.in_order), aim, view.digest + aim

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icarus.actors.messages import News, Plans, Requests, Situation, Steps
+from icarus.actors.messages import Intentions, News, Plans, Requests, Setbacks, Situation, Steps
 from icarus.actors.motor.actions import actions_of, look_up, tabulate
 from icarus.actors.motor.execution import Execution
 from icarus.environments.binding import Binding
@@ -14,7 +14,10 @@ from icarus.runtime.module import Array, Cohort, Module, Rows, shaped
 
 
 class Motor(Module):
-    """A tick calls `act`; and before that `monitor` and `pick`, if the agent plans."""
+    """A tick calls `act`; and before that `monitor` and `pick`, if the agent plans.
+
+    If it also chooses its goals, `watch` and `intend` take the place of `monitor`, and `relay` follows `pick`.
+    """
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
         self.cohort, self.binding = cohort, binding
@@ -29,7 +32,22 @@ class Motor(Module):
 
     def monitor(self, news: News) -> Requests:
         assert self._execution
-        return self._execution.monitor(news)
+        self._execution.watch(news)
+        return self._execution.ask()
+
+    def watch(self, news: News) -> Setbacks:
+        assert self._execution
+        self._execution.watch(news)
+        return self._execution.setbacks()
+
+    def intend(self, intentions: Intentions) -> Requests:
+        assert self._execution
+        self._execution.intend(intentions)
+        return self._execution.ask()
+
+    def relay(self) -> Setbacks:
+        assert self._execution
+        return self._execution.setbacks()
 
     def pick(self, plans: Plans) -> Steps:
         assert self._execution

@@ -68,7 +68,7 @@ class Planning(Store):
                 self._bases[row] = None
             else:
                 self._open[row] = Question(request, self._bases[row], self._libraries[row]), 0, None
-        plans, begun = [], dict[tuple[Question, int], Deliberation]()
+        plans, reasons, begun = [], [], dict[tuple[Question, int], Deliberation]()
         for row, (question, slices, work) in sorted(self._open.items()):
             work = work or self._settled.get(question) or begun.get((question, slices))
             if work is None:
@@ -77,8 +77,9 @@ class Planning(Store):
             self._open[row] = question, slices + 1, work
             if work.is_over and work.slices <= slices + 1:
                 plans.append((row, work.plan))
+                reasons += [(row, work.reason)] if work.reason else []
                 self._settle(row, question, work)
-        return Plans(plans)
+        return Plans(plans, reasons)
 
     def teach(self) -> Lessons:
         lessons, self._lessons = self._lessons, []

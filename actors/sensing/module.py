@@ -3,7 +3,7 @@
 import numpy as np
 
 from icarus.actors.memory import saved, statistics
-from icarus.actors.messages import NO_STATE, Beliefs, Counts, News, Sighting, Situation, Steps
+from icarus.actors.messages import NO_STATE, Beliefs, Briefing, Counts, News, Sighting, Situation, Steps
 from icarus.actors.sensing import cycle
 from icarus.actors.sensing.arguments import Instantiation, standing_sensors
 from icarus.actors.sensing.buffer import request_unread, take_readings
@@ -23,7 +23,8 @@ class Sensing(Module):
     """A tick calls `sense`; or, if the environment is read on request, `begin`, `ask` three times and `conclude`.
 
     Before that come, as far as the agent needs them: `hold` and `believe` for recognition; `glance` and `note` for
-    the sensors that every step needs; `report` and `follow` for planning. A shared memory adds `share` and `adopt`.
+    the sensors that every step needs; `report`, or `brief` if it chooses its goals, and `follow` for planning.
+    A shared memory adds `share` and `adopt`.
     """
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
@@ -44,6 +45,9 @@ class Sensing(Module):
         if agent.expressions.column_count == len(agent.sensors):
             self._with_beliefs = None
         self._standing = standing_sensors(agent)
+        drives = list(agent.motives.sources.values()) if agent.motives else []
+        self._drives_read = any(agent.expressions.columns_of(*drive.strength) for drive in drives)
+        self._drives_look = any(drive.columns for drive in drives)
         self._facts = agent.planning and SensedFacts(agent, cohort.agents)
         self._arguments = Instantiation(agent, cohort.agents) if agent.planning or agent.arguments.gates else None
         self._experience, self._tick = Experience(agent), cohort.start
@@ -76,6 +80,10 @@ class Sensing(Module):
         self._take_standing(percepts)
         sensed = self._facts.changes(self._and_beliefs(self._held), percepts.active)
         return News(percepts.active, percepts.first, percepts.scenes or [], sensed), percepts
+
+    def brief(self, percepts: Percepts) -> tuple[Briefing, News, Percepts]:
+        news, readings = self.report(percepts)[0], self._and_beliefs(self._held) if self._drives_read else None
+        return Briefing(*news, readings, percepts.objects if self._drives_look else None), news, percepts
 
     def follow(self, steps: Steps) -> None:
         assert self._arguments and self._with_beliefs is not None

@@ -2,5 +2,6 @@
 
 WORLDS = {
     "conveyor": "icarus.environments.worlds.conveyor:Conveyor",
+    "fire": "icarus.environments.worlds.fire:Fire",
     "pole": "icarus.environments.worlds.pole:Pole",
 }

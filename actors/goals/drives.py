@@ -1,0 +1,104 @@
+"""Drives (Langley and others, 1990, section 1.2): they match beliefs, and post goals with computed priorities."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from icarus.actors.goals.goal_queue import GoalQueue
+from icarus.actors.goals.matching import Match, Matching
+from icarus.actors.messages import Briefing
+from icarus.actors.sight import Sight
+from icarus.actors.views import View
+from icarus.knowledge.agent import Agent
+from icarus.knowledge.evaluation import Evaluator
+from icarus.runtime.module import Array
+
+Urge = tuple[Match, float, int]
+"""With its priority, and that one's level."""
+_LEVEL_SHIFT = 48
+"""A float's first 16 bits tell priorities apart that differ by some 5%. A smaller change is not worth any thought."""
+
+
+class Drive:
+    """For a whole cohort."""
+
+    def __init__(self, agent: Agent, name: str, matching: Matching, views: Sequence[View]) -> None:
+        assert agent.motives
+        self._agent, self._name, self._source = agent, name, agent.motives.sources[name]
+        self._matches, self._views, self._least = matching.matches, views, agent.motives.section.forget
+        when, priority = self._source.strength
+        self._evaluator = Evaluator(agent.expressions, len(views), tests=[when], numbers=[priority])
+        self._blank = np.zeros((len(views), agent.expressions.column_count))
+        self._is_constant = not agent.expressions.columns_of(when, priority)
+        self._priorities: list[Any] = []
+        self.levels: list[Any] = [0] * len(views)
+        """By agent; and if the expressions have variables, then by match. It is 0 where the drive does not fire."""
+
+    def weigh(self, briefing: Briefing, sight: Sight | None) -> list[int]:
+        """Returns the agents for which its strength has changed."""
+        if self._is_constant and self._priorities:
+            return []
+        readings, before = self._blank if briefing.readings is None else briefing.readings, self.levels
+        if sight and self._source.columns:
+            with self._agent.file.at(*self._source.place):
+                self._priorities, self.levels = self._weigh_each_match(readings, briefing.active, sight)
+        else:
+            self._priorities, self.levels = self._strengths(readings)
+        return [row for row, (old, new) in enumerate(zip(before, self.levels, strict=True)) if old != new]
+
+    def fire(self, row: int, view: View, queue: GoalQueue) -> None:
+        priority, level, urges = self._priorities[row], self.levels[row], list[Urge]()
+        if self._source.columns:
+            urges = sorted(
+                zip(self._matches(view, self._name), priority, level, strict=True), key=lambda each: -each[1]
+            )
+        elif level:
+            urges = [(match, priority, level) for match in self._matches(view, self._name)]
+        keep_up(queue, self._name, urges, "the drive fires")
+
+    def _strengths(self, readings: Array) -> tuple[list[float], list[int]]:
+        evaluator, priorities = self._evaluator, np.zeros(len(readings))
+        for start in range(0, len(readings), len(self._blank)):
+            some = readings[start:][: len(self._blank)]
+            evaluator.evaluate(some if len(some) == len(self._blank) else np.resize(some, self._blank.shape))
+            fires = evaluator.tests[0] & (evaluator.numbers[0] > self._least)
+            priorities[start:][: len(some)] = np.where(fires, evaluator.numbers[0], 0)[: len(some)]
+        return priorities.tolist(), (priorities.view(np.int64) >> _LEVEL_SHIFT).tolist()
+
+    def _weigh_each_match(self, readings: Array, active: Array, sight: Sight) -> tuple[list[Any], list[Any]]:
+        views = self._views
+        matches = [self._matches(view, self._name) if is_on else () for view, is_on in zip(views, active, strict=True)]
+        rows = [row for row, own in enumerate(matches) for _ in own]
+        trial, lacking = readings[rows], np.zeros(len(rows), bool)
+        for column in self._source.columns:
+            names = [match.objects[column.variable] for own in matches for match in own]
+            if column.attribute is None:
+                trial[:, column.place] = [
+                    views[row].universe.order[name] for row, name in zip(rows, names, strict=True)
+                ]
+            else:
+                trial[:, column.place] = sight.of_names(column, rows, names)
+            lacking |= np.isnan(trial[:, column.place])
+        priorities, levels = (iter(np.where(lacking, 0, each).tolist()) for each in self._strengths(trial))
+        return tuple([[next(each) for _ in own] for own in matches] for each in (priorities, levels))  # type: ignore[return-value]
+
+
+def keep_up(queue: GoalQueue, source: str, urges: list[Urge], reason: str) -> None:
+    """Goals follow their urges, of which the strongest come first. One that has none left begins to decay."""
+    urged = set()
+    for (text, condition, _), priority, level in urges:
+        if not level or text in urged:
+            continue
+        urged.add(text)
+        if goal := queue.goals.get((source, text)):
+            if goal.level != level:
+                goal.priority, goal.level, goal.fading_since = priority, level, None
+                queue.record(goal, "reprioritised", reason)
+        elif not queue.is_barred(text):
+            if not (goal := queue.post(source, text, priority, f"{reason} on {condition}" if condition else reason)):
+                break
+            goal.level = level
+    for goal in queue.goals.values():
+        if goal.source == source and goal.asked not in urged:
+            goal.level = None

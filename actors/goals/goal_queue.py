@@ -1,0 +1,185 @@
+"""One agent's goals: their priorities and precedence, which of them it pursues, and the reason for every change."""
+
+import math
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from icarus.actors.messages import ENDINGS, Change
+from icarus.knowledge.goals import Motives
+from icarus.knowledge.schema import MAX_GOALS
+
+NO_GOAL = -1
+_RESTS = 10
+"""A goal that came to nothing is not posted again for so many times as long as it was pursued."""
+
+
+@dataclass(slots=True)
+class Goal:
+    number: int
+    source: str
+    asked: str
+    """As it was posted."""
+    text: str
+    """As it stands, perhaps weakened."""
+    priority: float
+    expires: float
+    parent: int
+    level: int | None = None
+    """While its drive fires, the rough priority that this last gave it."""
+    weight: float = 1.0
+    """What the meta level has made of it."""
+    fading_since: int | None = None
+    pursued_for: int = 0
+    stuck: str | None = None
+    """Why there is no plan."""
+
+
+class GoalQueue:
+    __slots__ = ("_barred", "_changes", "_count", "_motives", "_row", "_since", "current", "goals", "now")
+
+    def __init__(self, motives: Motives, row: int, changes: list[Change]) -> None:
+        """It adds to `changes`. Set `now` before asking anything else of it."""
+        self._motives, self._row, self._changes = motives, row, changes
+        self.goals: dict[tuple[str, str], Goal] = {}
+        """By source and text as asked, in the order of posting."""
+        self.current: Goal | None = None
+        self._barred: dict[str, int] = {}
+        self._count = self._since = self.now = 0
+
+    def is_barred(self, text: str) -> bool:
+        return self._barred.get(text, 0) > self.now
+
+    def of(self, source: str) -> list[Goal]:
+        return [goal for goal in self.goals.values() if goal.source == source]
+
+    def numbered(self, number: int) -> Goal | None:
+        return next((goal for goal in self.goals.values() if goal.number == number), None)
+
+    def priority(self, goal: Goal) -> float:
+        if goal.fading_since is None:
+            return goal.priority * goal.weight
+        return float(goal.priority * goal.weight * 0.5 ** ((self.now - goal.fading_since) / self._half_life(goal)))
+
+    def post(self, source: str, text: str, priority: float, reason: str, parent: Goal | None = None) -> Goal | None:
+        """None if its parent is not there, or the queue is full of goals that are at least as urgent."""
+        section = self._motives.sources[source].section
+        if len(self.goals) >= MAX_GOALS:
+            if self.priority(least := min(self.goals.values(), key=self.priority)) >= priority:
+                return None
+            self.end(least, "forgotten", "the queue is full")
+        if section.parent:
+            parents = self.of(section.parent)
+            if not (parent := self.current if self.current in parents else next(iter(parents), None)):
+                return None
+        expires = self.now + (section.deadline or math.inf)
+        goal = Goal(self._count, source, text, text, priority, expires, parent.number if parent else NO_GOAL)
+        self.goals[source, text], self._count = goal, self._count + 1
+        self.record(goal, "posted", f"{reason}, for goal {parent.number}" if parent else reason)
+        return goal
+
+    def refuse(self, source: str, text: str, priority: float, event: str, reason: str) -> None:
+        """Records a goal that ends as it comes."""
+        self._changes.append((self._row, self._count, source, text, event, priority, reason))
+        self._count += 1
+
+    def end(self, goal: Goal, event: str, reason: str) -> None:
+        assert event in ENDINGS
+        if not self.goals.pop((goal.source, goal.asked), None):
+            return  # it has gone with its parent
+        self.record(goal, event, reason)
+        if goal is self.current:
+            self._let_go(goal)
+        if goal.text != goal.asked or event in ("expired", "impossible", "abandoned"):
+            self._barred = {text: until for text, until in self._barred.items() if until > self.now}
+            self._barred[goal.asked] = self.now + max(self._motives.section.retry, _RESTS * goal.pursued_for)
+        for child in [each for each in self.goals.values() if each.parent == goal.number]:
+            self.end(child, "dropped", f"its parent, goal {goal.number}, is {event}")
+
+    def clear(self, reason: str) -> None:
+        for goal in list(self.goals.values()):
+            self.end(goal, "dropped", reason)
+        self._barred.clear()
+
+    def end_if_due(self, goal: Goal) -> None:
+        if goal.stuck:
+            self.end(goal, "impossible", goal.stuck)
+        elif self.now >= goal.expires:
+            self.end(goal, "expired", "its deadline has passed")
+        elif goal.fading_since is not None and self.now >= self._forgotten_at(goal):
+            self.end(goal, "forgotten", f"its priority has decayed below {self._motives.section.forget:g}")
+
+    def set_aside(self, reason: str) -> None:
+        if self.current:
+            self.record(self.current, "interrupted", reason)
+            self._let_go(self.current)
+
+    def choose(self) -> None:
+        """A goal keeps its place until another is more urgent by the margin, and has the same edge on coming back."""
+        section, current = self._motives.section, self.current
+        urgencies, edge = self._urgencies(), 1 + section.margin
+        ready = [goal for goal in self.goals.values() if goal.number in urgencies]
+        if current and section.interrupt and len(self.goals) > 1:
+            best = max(ready, key=lambda goal: urgencies[goal.number])
+            if current.number not in urgencies:
+                self.set_aside(f"it must wait for goal {best.number}" if len(ready) == 1 else "it must wait for others")
+            elif urgencies[best.number] > edge * urgencies[current.number]:
+                self.set_aside(f"goal {best.number} is more urgent")
+                ready = [best]
+        if self.current is None and ready:
+            self.current = best = max(ready, key=lambda goal: urgencies[goal.number] * edge ** (goal.pursued_for > 0))
+            self._since, is_lent = self.now, urgencies[best.number] > self.priority(best)
+            reason = "a more urgent goal waits for it" if is_lent else "it is the most urgent"
+            self.record(best, "resumed" if best.pursued_for else "pursued", reason)
+        for goal in self.goals.values():
+            if goal is not self.current and goal.level is None and goal.number in urgencies:
+                goal.fading_since = self.now if goal.fading_since is None else goal.fading_since
+            elif goal.fading_since is not None:
+                goal.priority, goal.fading_since = self.priority(goal) / goal.weight, None
+
+    def due(self) -> float:
+        """The next step at which time alone changes anything."""
+        due = min((until for until in self._barred.values() if until > self.now), default=math.inf)
+        for goal in self.goals.values():
+            due = min(due, goal.expires if goal.fading_since is None else min(goal.expires, self._forgotten_at(goal)))
+        return due
+
+    def record(self, goal: Goal, event: str, reason: str) -> None:
+        self._changes.append((self._row, goal.number, goal.source, goal.text, event, self.priority(goal), reason))
+
+    def save(self) -> Any:
+        current = self.current.number if self.current else NO_GOAL
+        return list(map(astuple, self.goals.values())), current, self._barred, self._count, self._since
+
+    def restore(self, saved: Any) -> None:
+        goals, current, self._barred, self._count, self._since = saved
+        for goal in (Goal(*fields) for fields in goals):
+            self.goals[goal.source, goal.asked] = goal
+        self.current = self.numbered(current)
+
+    def _let_go(self, goal: Goal) -> None:
+        goal.pursued_for, self.current = goal.pursued_for + max(1, self.now - self._since), None
+
+    def _urgencies(self) -> dict[int, float]:
+        """Of the goals that wait for no other. Each is as urgent as any that waits for it."""
+        sources, goals = self._motives.sources, list(self.goals.values())
+        urgencies = {goal.number: self.priority(goal) for goal in goals}
+        if all(goal.parent == NO_GOAL and not sources[goal.source].section.after for goal in goals):
+            return urgencies
+        by_source, lent, waiting = dict[str, list[Goal]](), dict[str, float](), {goal.parent for goal in goals}
+        for goal in goals:
+            by_source.setdefault(goal.source, []).append(goal)
+        for name in (name for name in sources if name in by_source):
+            for goal in by_source[name]:
+                urgencies[goal.number] = max(urgencies[goal.number], lent.get(name, 0), urgencies.get(goal.parent, 0))
+                for other in (other for other in sources[name].section.after if other in by_source):
+                    lent[other] = max(lent.get(other, 0), urgencies[goal.number])
+                    waiting.add(goal.number)
+        return {number: urgency for number, urgency in urgencies.items() if number not in waiting}
+
+    def _half_life(self, goal: Goal) -> float:
+        return self._motives.sources[goal.source].section.half_life or self._motives.section.half_life
+
+    def _forgotten_at(self, goal: Goal) -> float:
+        assert goal.fading_since is not None
+        share = goal.priority * goal.weight / self._motives.section.forget
+        return goal.fading_since + self._half_life(goal) * math.log2(max(share, 1))

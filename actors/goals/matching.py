@@ -1,0 +1,70 @@
+"""Holds goals and their sources against what an agent believes."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from icarus.actors.sight import MAX_INSTANTIATIONS
+from icarus.actors.views import View, Views
+from icarus.knowledge.agent import Agent
+from icarus.knowledge.inference import Universe
+from icarus.knowledge.logic import TRUE, Formula, as_text, substituted
+from icarus.knowledge.pddl.problems import read_goal
+from icarus.knowledge.pddl.syntax import Text
+from icarus.runtime.errors import UsageError, did_you_mean
+
+
+class Match(NamedTuple):
+    goal: str
+    condition: str
+    """What holds, that calls for the goal. It may be empty."""
+    objects: tuple[str, ...]
+
+
+class Matching:
+    def __init__(self, agent: Agent, views: Views) -> None:
+        assert agent.motives
+        self._file, self._sources, self._problems = agent.file, agent.motives.sources, views.problems
+        self.holds, self.matches = views.memoized(self._holds), views.memoized(self._matches)
+        self.standing_goal = views.memoized(self._standing_goal)
+        self._formula, self._check_names = views.memoized(_formula), views.memoized(self._check_names_in)
+
+    def _holds(self, view: View, goal: str) -> bool | None:
+        """None if it names what is no longer there."""
+        formula = self._formula(view.universe, goal)
+        return None if formula is None else view.situation.holds(formula, {})
+
+    def _matches(self, view: View, name: str, given: tuple[tuple[str, str], ...] = ()) -> tuple[Match, ...]:
+        """Each way in which the source's condition holds and its goal does not."""
+        found = list(islice(self._solutions(view, name, dict(given)), MAX_INSTANTIATIONS + 1))
+        if len(found) > MAX_INSTANTIATIONS:
+            raise self._file.mistake(self._sources[name].place, f"matches in over {MAX_INSTANTIATIONS:,} ways")
+        return tuple(filter(None, found))
+
+    def _solutions(self, view: View, name: str, given: Mapping[str, str]) -> Iterator[Match | None]:
+        source, situation = self._sources[name], view.situation
+        for binding in situation.solutions(source.variables, source.condition, given):
+            if situation.holds(source.goal, binding):
+                yield None
+                continue
+            goal, condition = (as_text(substituted(each, binding)) for each in (source.goal, source.condition))
+            objects = tuple(binding[variable] for variable, _ in source.variables)
+            yield Match(goal, "" if source.condition == TRUE else condition, objects)
+
+    def _standing_goal(self, view: View) -> str | None:
+        """Every view is asked this first, so it is also where the sources' names are checked."""
+        self._check_names(view.universe)
+        return self._problems.standing_goal(view.universe.problem, view.setting)
+
+    def _check_names_in(self, universe: Universe) -> None:
+        for source in self._sources.values():
+            for name in (name for name in source.named if name not in universe.order):
+                hint = did_you_mean(name, universe.order)
+                raise self._file.mistake(source.place, f"the agent knows no object {name!r}{hint}")
+
+
+def _formula(universe: Universe, goal: str) -> Formula | None:
+    try:
+        return read_goal(Text("", goal), universe.problem)
+    except UsageError:
+        return None

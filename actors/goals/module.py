@@ -1,0 +1,204 @@
+"""The goals module: notes anomalies, has goals posted, keeps each agent's queue, and commits to one goal."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from icarus.actors.goals.anomalies import Anomalies
+from icarus.actors.goals.explanations import Explanations, Surprises
+from icarus.actors.goals.goal_queue import GoalQueue
+from icarus.actors.goals.matching import Matching
+from icarus.actors.goals.sources import Sources
+from icarus.actors.memory import saved as saved_memory
+from icarus.actors.messages import ENDINGS, Advice, Briefing, Change, Intentions, Setbacks, Trace
+from icarus.actors.sight import Sight
+from icarus.actors.views import Views
+from icarus.environments.binding import Binding
+from icarus.knowledge.goals import REPAIR
+from icarus.knowledge.logic import written
+from icarus.runtime.module import Cohort, Rows, Store, restore_arrays
+
+_TALLIES = ("posted", "achieved", "interrupted", "dropped")
+_TALLY_OF = dict.fromkeys(ENDINGS, 3) | {event: place for place, event in enumerate(_TALLIES)}
+
+
+class Goals(Store):
+    """A tick calls `note`, `choose`, `review` and `record`; and before the last, with a meta level, `trace` and `heed`.
+
+    It thinks only about the agents for which something has changed or fallen due.
+    """
+
+    def __init__(self, cohort: Cohort, binding: Binding) -> None:
+        self.cohort, self.binding = cohort, binding
+        agent, count = binding.agent, len(cohort.agents)
+        assert agent.motives and agent.planning
+        self._section, self._tick, self._views = agent.motives.section, cohort.start, Views(agent, cohort.agents)
+        self._matching = Matching(agent, self._views)
+        self._sources = Sources(agent, self._matching, self._views, dict(binding.trees))
+        self._explanations = Explanations(agent, self._matching, self._views)
+        self._changes: list[Change] = []
+        self._queues = [GoalQueue(agent.motives, row, self._changes) for row in range(count)]
+        self._intended: list[str | None] = [None] * count
+        self._arrays = {"due": np.zeros(count), "began": np.zeros(count, np.int64)}
+        self._tallies = self._arrays["tallies"] = np.zeros((count, len(_TALLIES)), np.int64)
+        self._digests: list[bytes] = []
+        """After a restart, of the views before it."""
+        self._looks = any(source.columns for source in agent.motives.sources.values())
+        domain, section = agent.planning.base.domain, agent.sections.anomalies
+        self._anomalies = section and Anomalies(section, domain, count)
+        if self._anomalies:
+            self._anomalies.prepare(self._views)
+        if binding.memory and (stored := saved_memory.read(binding.memory).troubles.get(domain.name)):
+            records = stored["records"]
+            self._explanations.restore([records[each % len(records)] for each in cohort.agents])
+            if self._anomalies and stored["anomalies"]:
+                self._anomalies.start_from(stored["anomalies"], cohort.agents)
+
+    def note(self, briefing: Briefing) -> dict[str, Any] | None:
+        """Returns the rows of the anomalies that begin."""
+        changed, views, agent = self._views.take(briefing), self._views.of, self.binding.agent
+        self._active, self._first = briefing.active.copy(), set(np.flatnonzero(briefing.first).tolist())
+        self._woken = {row for row in changed if not self._digests or views[row].digest != self._digests[row]}
+        self._digests = []
+        sight = Sight(briefing.objects, len(views), agent.known_objects) if self._looks else None
+        for drive in self._sources.drives.values():
+            self._woken.update(drive.weigh(briefing, sight))
+        onsets = self._anomalies.note(briefing, changed) if self._anomalies else []
+        self._onsets = {row: predicates for row, _, predicates in onsets}
+        if not self._anomalies or not (onsets or self._tick == 0):
+            return None
+        rows, distances, predicates = zip(*onsets, strict=True) if onsets else ((), (), ())
+        kinds = self._anomalies.types[list(rows)]
+        return self._stamped(rows) | {"type": kinds, "distance": np.array(distances, float), "predicates": predicates}
+
+    def choose(self, setbacks: Setbacks) -> Intentions:
+        self._take(setbacks)
+        surprises, due = dict(setbacks.surprises), self._arrays["due"]
+        rows = {*self._woken, *self._first, *self._onsets, *surprises, *np.flatnonzero(due <= self._tick).tolist()}
+        active, began, intentions = self._active.tolist(), self._arrays["began"].tolist(), []
+        kinds, acute = [-1] * len(active), [False] * len(active)
+        if self._anomalies:
+            kinds, acute = self._anomalies.types.tolist(), self._anomalies.is_acute.tolist()
+        for row in sorted(row for row in rows if active[row]):
+            queue = self._queues[row]
+            queue.now = self._tick
+            if row in self._first:
+                queue.clear("the episode has ended")
+                self._explanations.end_trials(row)
+                self._intended[row], began[row], self._arrays["began"][row] = None, self._tick, self._tick
+            due[row] = self._consider(row, queue, began[row], surprises.get(row, ()), kinds[row], acute[row])
+            goal = queue.current.text if queue.current else None
+            if goal != self._intended[row] or (goal and row in self._onsets and self._section.interrupt):
+                self._intended[row] = goal
+                intentions.append((row, goal))
+        return Intentions(intentions)
+
+    def review(self, verdicts: Setbacks) -> None:
+        self._take(verdicts)
+        self._waiting = verdicts.waiting
+
+    def trace(self) -> Trace:
+        queues = ((row, self._queues[row]) for row in self._waiting)
+        stalled = [(row, queue.current.number) for row, queue in queues if queue.current and len(queue.goals) > 1]
+        return Trace(self._changes, stalled)
+
+    def heed(self, advice: Advice) -> None:
+        for row, number, factor, weaker, reason in advice.responses:
+            queue = self._wake(row)
+            if not (goal := queue.numbered(number)):
+                continue
+            if not factor * queue.priority(goal):
+                queue.end(goal, "abandoned", reason)
+                continue
+            goal.weight *= factor
+            if weaker:
+                goal.text, goal.stuck = weaker, None
+            queue.record(goal, "weakened" if weaker else "reprioritised", reason)
+
+    def record(self) -> dict[str, Any] | None:
+        """Returns the rows of this tick's changes."""
+        rows, numbers, sources, goals, events, priorities, reasons = list(zip(*self._changes, strict=True)) or [()] * 7
+        for (row, event), count in Counter(zip(rows, events, strict=True)).items():
+            if event in _TALLY_OF:
+                self._tallies[row, _TALLY_OF[event]] += count
+        table = self._stamped(rows) | {"number": np.array(numbers, np.int64), "source": sources, "goal": goals}
+        table |= {"event": events, "priority": np.array(priorities, float), "reason": reasons}
+        self._changes.clear()
+        self._tick += 1
+        return table if rows or self._tick == 1 else None
+
+    def save(self) -> Rows:
+        return {
+            **self._arrays,
+            **self._explanations.save(),
+            **(self._anomalies.save() if self._anomalies else {}),
+            **{f"drive.{name}": drive.levels for name, drive in self._sources.drives.items()},
+            "queues": [queue.save() for queue in self._queues],
+            "intended": self._intended,
+            "digests": self._digests or [view.digest for view in self._views.of],
+        }
+
+    def restore(self, saved: Rows) -> None:
+        restore_arrays(self._arrays, saved)
+        self._explanations.restore(saved["records"], saved["trials"])
+        if self._anomalies:
+            self._anomalies.restore(saved)
+        for name, drive in self._sources.drives.items():
+            drive.levels = list(saved[f"drive.{name}"])
+        for queue, own in zip(self._queues, saved["queues"], strict=True):
+            queue.restore(own)
+        self._intended, self._digests = list(saved["intended"]), list(saved["digests"])
+
+    def dump(self) -> Any:
+        return self._sources.trees
+
+    def load(self, dumps: Iterable[Any]) -> None:
+        self._sources.trees = next(iter(dumps))
+
+    def totals(self) -> Rows:
+        totals = {f"total.goals_{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
+        return totals | ({"total.anomalies": self._anomalies.noted} if self._anomalies else {})
+
+    def _consider(self, row: int, queue: GoalQueue, began: int, surprises: Surprises, kind: int, acute: bool) -> float:
+        """Returns the next step at which something falls due."""
+        view, interrupts = self._views.of[row], self._section.interrupt
+        for goal in list(queue.goals.values()):
+            if holds := self._matching.holds(view, goal.text):
+                queue.end(goal, "achieved", "it holds")
+            elif holds is None:
+                queue.end(goal, "impossible", "something that it names is gone")
+            else:
+                queue.end_if_due(goal)
+        if queue.current is None:
+            self._intended[row] = self._intended[row] and ""  # even the same goal needs a new plan now
+        if interrupts and row in self._onsets:
+            queue.set_aside(f"an anomaly of type {kind} shows in {self._onsets[row]}")
+        is_open = queue.current is None or (interrupts and bool(surprises))
+        next_given = self._tick + self._sources.post(row, view, queue, self._tick - began, is_open)
+        next_verdict = self._explanations.respond(row, view, queue, surprises, kind, acute)
+        queue.choose()
+        return min(next_given, next_verdict, queue.due())
+
+    def _take(self, setbacks: Setbacks) -> None:
+        for row, step, preconditions in setbacks.failures:
+            if goal := (queue := self._wake(row)).current:
+                queue.record(goal, "failed", f"the step {written(step)} has failed")
+                if preconditions and self._section.repair and goal.source != REPAIR:
+                    self._post_repair(queue, preconditions, written(step))
+        for row, reason in setbacks.impasses:
+            if goal := (queue := self._wake(row)).current:
+                goal.stuck = f"there is no plan: {reason}"
+                queue.record(goal, "stuck", goal.stuck)
+
+    def _post_repair(self, queue: GoalQueue, text: str, step: str) -> None:
+        if queue.current and not queue.is_barred(text) and (REPAIR, text) not in queue.goals:
+            queue.post(REPAIR, text, queue.priority(queue.current), f"the step {step} needs it", queue.current)
+
+    def _wake(self, row: int) -> GoalQueue:
+        self._arrays["due"][row] = self._queues[row].now = self._tick
+        return self._queues[row]
+
+    def _stamped(self, rows: tuple[int, ...]) -> dict[str, Any]:
+        return {"agent": np.array(rows, np.int64) + self.cohort.agents.start, "step": np.full(len(rows), self._tick)}

@@ -1,0 +1,74 @@
+"""The attributes of objects, for expressions that have variables."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from icarus.environments.checker import check_objects
+from icarus.environments.protocol import Objects
+from icarus.knowledge.states import Column
+from icarus.runtime.errors import UsageError, did_you_mean
+from icarus.runtime.module import Array
+
+MAX_INSTANTIATIONS = 10_000
+"""Of one state or source of goals, for one agent."""
+
+
+class Sight:
+    """The whole objects of one step, agent by agent. Its mistakes are those of whatever has the expressions."""
+
+    def __init__(self, objects: Objects | None, agents: int, known: Mapping[str, Mapping[str, float]]) -> None:
+        """`known` has the attributes that the agent file gives."""
+        if objects is not None:
+            check_objects(objects, agents)
+        owner = objects["owner"] if objects else np.zeros(0, int)
+        rows = np.flatnonzero(objects["whole"] < 0) if objects else owner
+        self._rows, self._known = rows[np.argsort(owner[rows], kind="stable")], known
+        self._attributes, self._owner = objects["attributes"] if objects else {}, owner[self._rows]
+        self.counts = np.bincount(self._owner, minlength=agents)
+        self.starts = np.cumsum(self.counts) - self.counts
+
+    def of_places(self, column: Column, objects: Array) -> Array:
+        """NaN where an object lacks the attribute."""
+        if column.attribute is None:
+            return np.asarray(objects - self.starts[self._owner[objects]], float)
+        # An attribute may be yet to appear, so only a near miss is taken for a slip.
+        hint = "" if column.attribute in self._attributes else did_you_mean(column.attribute, self._attributes)
+        if "did you mean" in hint:
+            raise self._lacking(column, "any object")
+        return self._values(column, objects)
+
+    def of_names(self, column: Column, rows: Sequence[int], names: Sequence[str]) -> Array:
+        """NaN where an object is out of sight, and the file does not say either."""
+        seen = np.array([self._by_name.get(key, -1) for key in zip(rows, names, strict=True)], int)
+        known = [self._known.get(name, {}).get(str(column.attribute), np.nan) for name in names]
+        values = self._values(column, seen)
+        values = np.where(np.isnan(values), known, values)
+        if np.isnan(values).any() and column.attribute not in self._attributes:
+            raise self._lacking(column, names[int(np.isnan(values).argmax())])
+        return values
+
+    def _values(self, column: Column, objects: Array) -> Array:
+        if column.attribute not in self._attributes or not len(self._rows):
+            return np.full(len(objects), np.nan if column.text is None else 0.0)
+        values = self._attributes[column.attribute][self._rows[objects]]
+        if (values.dtype.kind == "U") == (column.text is None):
+            as_text = "text, and so can only be tested as in x.name == 'some text'"
+            raise UsageError(
+                f"the attribute {column.attribute!r} is {'a number, not text' if column.text else as_text}"
+            )
+        if column.text is not None:
+            return np.asarray((objects >= 0) & (values == column.text), float)
+        return np.where(objects >= 0, values, np.nan)
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[int, str], int]:
+        names = self._attributes["name"][self._rows].astype(str).tolist() if "name" in self._attributes else []
+        return {key: place for place, key in enumerate(zip(self._owner.tolist(), map(str.lower, names), strict=False))}
+
+    def _lacking(self, column: Column, name: str) -> UsageError:
+        hint = did_you_mean(str(column.attribute), {*self._attributes, *self._known.get(name, ())})
+        return UsageError(
+            f"neither the environment nor [objects] gives {name} the attribute {column.attribute!r}{hint}"
+        )

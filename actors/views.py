@@ -1,0 +1,127 @@
+"""What each agent believes of its world. Those that believe alike share one view, and all that follows from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar, cast
+
+from icarus.actors.messages import Briefing, News
+from icarus.actors.problems import NO_SETTING, Problems, digest
+from icarus.environments.messages import Setting
+from icarus.knowledge.agent import Agent
+from icarus.knowledge.inference import Facts, Situation, Universe
+from icarus.knowledge.logic import Atom
+from icarus.knowledge.planning import misfit
+from icarus.runtime.errors import RunFailed
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_REMEMBERED, _FACTS_REMEMBERED, _FACTS_A_VIEW_COSTS = 1 << 16, 1_000_000, 50
+
+
+@dataclass(eq=False)
+class View:
+    setting: Setting
+    told: Facts
+    sensed: Facts
+    universe: Universe
+    facts: Facts
+    """The changing ones."""
+    is_declared: bool
+    """No object of the universe is known only from a fact."""
+
+    @cached_property
+    def perceived(self) -> Facts:
+        return self.told | self.sensed if self.sensed else self.told
+
+    @cached_property
+    def situation(self) -> Situation:
+        return Situation(self.universe, self.facts)
+
+    @cached_property
+    def in_order(self) -> tuple[Atom, ...]:
+        return tuple(sorted(self.perceived))
+
+    @cached_property
+    def digest(self) -> bytes:
+        return digest((self.setting, self.in_order))
+
+
+class Views:
+    """It saves nothing: after a restart, sensing sends all facts again."""
+
+    def __init__(self, agent: Agent, agents: range) -> None:
+        self.problems, self._agents = Problems(agent), agents
+        self._memos: list[Any] = []
+        self._known: dict[tuple[Setting, Facts, Facts], View] = {}
+        self._size, self._after = 0, self.memoized(self._view_after)
+        self._universe = self.memoized(self._universe_of)
+        nothing = Universe(self.problems.base)
+        self.of = [View(NO_SETTING, Facts(), Facts(), nothing, Facts(), False)] * len(agents)
+        self._is_fresh = True
+
+    def memoized(self, function: Function) -> Function:
+        """For a function of views. What it remembers is let go when they take up too much room."""
+        self._memos.append(memo := lru_cache(_REMEMBERED)(function))
+        return cast(Function, memo)
+
+    def take(self, news: News | Briefing) -> dict[int, View]:
+        """The rows whose view has changed, with what it was. At the first call, those are all."""
+        views, after, sensed = self.of, self._after, dict(news.sensed)
+        before = dict(enumerate(views)) if self._is_fresh else {}
+        untold = (sensed.keys() | before.keys()) - {change[0] for change in news.scenes} if sensed or before else ()
+        for row, gained, lost, setting in (*news.scenes, *((row, (), (), None) for row in sorted(untold))):
+            old = views[row]
+            try:
+                new = views[row] = after(old, gained, lost, setting, sensed.get(row))
+            except RunFailed as error:
+                raise RunFailed(f"agent {self._agents[row]}: {error}") from None
+            if new.perceived != old.perceived or new.setting != old.setting:
+                before[row] = old
+        self._is_fresh = False
+        return before
+
+    def _view_after(
+        self, old: View, gained: Any, lost: Any, setting: Setting | None, sensed: tuple[Atom, ...] | None
+    ) -> View:
+        told = old.told.difference(map(_plain, lost)).union(map(_plain, gained))
+        key = setting or old.setting, told, old.sensed if sensed is None else frozenset(sensed)
+        if key not in self._known:
+            self._size += len(told) + len(key[2]) + _FACTS_A_VIEW_COSTS
+            if self._size > _FACTS_REMEMBERED:
+                self._forget()
+            self._known[key] = View(*key, *self._sorted_out(old, *key))
+        return self._known[key]
+
+    def _sorted_out(self, old: View, setting: Setting, told: Facts, sensed: Facts) -> tuple[Universe, Facts, bool]:
+        facts, static = told | sensed | self.problems.base.facts, old.universe.static.facts
+        if setting is old.setting and static <= facts and _fits(old, changing := facts - static):
+            return old.universe, changing, True
+        problem, aimless = self.problems.assemble(setting, facts), (setting[0], None, *setting[2:])
+        static = frozenset(fact for fact in facts if fact[0] not in problem.domain.changing)
+        universe = self._universe(aimless, static, tuple(problem.objects.items()))
+        return universe, facts - static, self.problems.declares(setting, len(problem.objects))
+
+    def _universe_of(self, setting: Any, static: Facts, objects: tuple[Any, ...]) -> Universe:
+        return Universe(self.problems.assemble(setting, static)._replace(objects=dict(objects)))
+
+    def _forget(self) -> None:
+        self._size = 0
+        self._known.clear()
+        for memo in self._memos:
+            memo.cache_clear()
+
+
+def _fits(old: View, changing: Facts) -> bool:
+    """Whether the universe is still the one. That of objects which only facts have named is always made anew."""
+    domain, order = old.universe.domain, old.universe.order
+    return old.is_declared and all(
+        fact[0] in domain.changing and not misfit(domain, fact) and all(name in order for name in fact[1:])
+        for fact in changing - old.facts
+    )
+
+
+@lru_cache(1 << 16)
+def _plain(fact: Any) -> Atom:
+    if not (type(fact) is tuple and fact and all(isinstance(word, str) and word[:1] not in "?" for word in fact)):
+        raise RunFailed(f"scenes(): a fact must be a tuple of str, such as ('on', 'a', 'b'), not {fact!r:.80}")
+    return tuple(word.lower() for word in fact)

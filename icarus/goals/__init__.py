@@ -1,0 +1,1 @@
+"""Goal trees without an agent."""

@@ -7,6 +7,7 @@ from icarus.environments.messages import SceneChange, Setting
 from icarus.environments.protocol import Objects
 from icarus.knowledge.logic import Atom
 from icarus.runtime.module import Array
+from icarus.runtime.wire import unsealed
 
 NO_STATE = -1
 
@@ -84,8 +85,12 @@ Request = tuple[Setting, tuple[Atom, ...]]
 class Requests(NamedTuple):
     """From the motor to planning. Each takes the place of that agent's last."""
 
-    problems: list[tuple[int, Request | None]]
-    """None withdraws it, as when a new episode begins."""
+    sealed: list[tuple[int, bytes | None]]
+
+    @property
+    def problems(self) -> list[tuple[int, Request | None]]:
+        """None withdraws the last, as when a new episode begins."""
+        return [(row, request and unsealed(request)) for row, request in self.sealed]  # type: ignore[misc]
 
 
 class Plans(NamedTuple):
@@ -103,8 +108,8 @@ class Steps(NamedTuple):
     """The agents that have begun a plan step, or ended one."""
     rows: list[int]
     """Those at least. The other fields have an entry for each."""
-    steps: list[Atom]
-    """It may be empty."""
+    steps: list[bytes]
+    """Each a sealed atom, which may be empty."""
     numbers: Array
     """Of its operator and its arguments, and then -1."""
 

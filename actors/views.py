@@ -13,8 +13,10 @@ from icarus.knowledge.inference import Facts, Situation, Universe
 from icarus.knowledge.logic import Atom
 from icarus.knowledge.planning import misfit
 from icarus.runtime.errors import RunFailed
+from icarus.runtime.wire import sealed, unsealed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_NO_CHANGE = sealed(((), ()))
 _REMEMBERED, _FACTS_REMEMBERED, _FACTS_A_VIEW_COSTS = 1 << 16, 1_000_000, 50
 
 
@@ -69,10 +71,10 @@ class Views:
         views, after, sensed = self.of, self._after, dict(news.sensed)
         before = dict(enumerate(views)) if self._is_fresh else {}
         untold = (sensed.keys() | before.keys()) - {change[0] for change in news.scenes} if sensed or before else ()
-        for row, gained, lost, setting in (*news.scenes, *((row, (), (), None) for row in sorted(untold))):
+        for row, change, setting in (*news.scenes, *((row, _NO_CHANGE, None) for row in sorted(untold))):
             old = views[row]
             try:
-                new = views[row] = after(old, gained, lost, setting, sensed.get(row))
+                new = views[row] = after(old, change, setting, sensed.get(row))
             except RunFailed as error:
                 raise RunFailed(f"agent {self._agents[row]}: {error}") from None
             if new.perceived != old.perceived or new.setting != old.setting:
@@ -80,9 +82,8 @@ class Views:
         self._is_fresh = False
         return before
 
-    def _view_after(
-        self, old: View, gained: Any, lost: Any, setting: Setting | None, sensed: tuple[Atom, ...] | None
-    ) -> View:
+    def _view_after(self, old: View, change: bytes, setting: Setting | None, sensed: tuple[Atom, ...] | None) -> View:
+        gained, lost = unsealed(change)
         told = old.told.difference(map(_plain, lost)).union(map(_plain, gained))
         key = setting or old.setting, told, old.sensed if sensed is None else frozenset(sensed)
         if key not in self._known:

@@ -8,8 +8,8 @@ from icarus.runtime.module import Array
 
 Setting = tuple[tuple[tuple[str, tuple[str, ...]], ...], str | None, str | None, tuple[tuple[Atom, float], ...]]
 """All of a scene but its facts."""
-SceneChange = tuple[int, tuple[Atom, ...], tuple[Atom, ...], Setting | None]
-"""An agent's row, the facts that it has gained and lost, and its setting if that is new."""
+SceneChange = tuple[int, bytes, Setting | None]
+"""An agent's row, the facts that it has gained and lost, sealed, and its setting if that is new."""
 
 
 class Percepts(NamedTuple):

@@ -7,6 +7,7 @@ from icarus.environments.messages import SceneChange, Setting
 from icarus.environments.protocol import Scene
 from icarus.knowledge.logic import Atom
 from icarus.runtime.errors import RunFailed
+from icarus.runtime.wire import sealed
 
 _FORM = "`goal` and `domain` must be PDDL text, as '(on a b)' is; `objects` and `values` must be dicts"
 
@@ -36,9 +37,15 @@ class SceneWatch:
                 self._settings[row] = dict(scene.objects), scene.goal, scene.domain, dict(scene.values)
                 setting = _setting_of(scene)
             if setting or (facts is not before and facts != before):
-                changes.append((row, tuple(facts - before), tuple(before - facts), setting))
+                changes.append((row, self._sealed(row, facts - before, before - facts), setting))
                 self._facts[row] = facts
         return changes
+
+    def _sealed(self, row: int, gained: frozenset[Atom], lost: frozenset[Atom]) -> bytes:
+        try:
+            return sealed((tuple(gained), tuple(lost)))
+        except (TypeError, ValueError, OverflowError):
+            raise RunFailed(f"scenes(), for agent {self._agents[row]}: a fact must be a tuple of str") from None
 
 
 def _is_well_formed(scene: Scene) -> bool:

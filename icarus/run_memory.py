@@ -28,8 +28,9 @@ def open_start(path: Path, agent: Agent, agents: int) -> Memory:
     plans = agent.planning is not None and agent.planning.base.domain.name in memory.plans
     if not (recognises or senses or plans or _serves_goals(path, memory, agent)):
         raise UsageError(
-            f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a domain "
-            "of the same name, goal trees a generator of theirs, and sensing statistics the policy 'learned' and states of the same names"
+            f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a "
+            "domain of the same name, goal trees a generator of the same name, and sensing statistics the policy "
+            "'learned' and states of the same names"
         )
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.

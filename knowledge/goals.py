@@ -128,8 +128,8 @@ class _SourceReader:
         for key, text in texts.items():
             with self._file.at(*self._place, key):
                 if text is not None:
-                    parts = parse(Text(f"the {key}", text)).groups("a condition", 0)
-                    formulas[key] = conjunction([reader.condition(part, scope) for part in parts])
+                    groups = parse(Text(f"the {key}", text)).groups("a condition", 0)
+                    formulas[key] = conjunction([reader.condition(part, scope) for part in groups])
                     if formulas[key] == TRUE:
                         raise UsageError("is empty")
         condition, surprise = formulas.get("match") or formulas.get("cause") or TRUE, formulas.get("surprise")

@@ -1,5 +1,6 @@
 """A host runs some modules for some cohorts, or a shard. The three layouts differ only in who gets which."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -85,7 +86,7 @@ class Host:
         ticker = self._ticker
         assert ticker
         try:
-            with suppress(Rest):
+            with suppress(Rest), _collecting_seldom():
                 while not self._pacemakers or (ticker.tick != until and self._goes_on(ticker.tick, stretch)):
                     ticker.step()
             if self._mailbox:
@@ -197,3 +198,14 @@ class Host:
         except IcarusError as error:
             self._logs[seat].error("failed", error=str(error))
             raise
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A batch is thousands of small objects, which Python would otherwise search for cycles many times a tick."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 50_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

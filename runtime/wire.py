@@ -1,6 +1,7 @@
 """Encoding of messages and checkpoints: msgpack, with arrays as raw buffers.
 
-A value comes back with the type that it had, or is refused; only a `loose` coding makes all lists tuples. Decoding runs no code.
+A value comes back with the type that it had, or is refused; only a `loose` coding makes all lists tuples.
+Decoding runs no code.
 """
 
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 # Keys of bytes cannot collide with names that a user chose.
 _ARRAY, _TUPLE, _INTEGER = b"array", b"tuple", b"integer"
+_SEALER = msgpack.Packer()
 
 
 def _encode_extra(value: object) -> object:
@@ -51,6 +53,16 @@ def decoder(*, loose: bool = False) -> Any:
 
 def decode(encoded: bytes | memoryview) -> Any:
     return msgpack.unpackb(encoded, object_hook=_decode_extra, strict_map_key=False)
+
+
+def sealed(value: object) -> bytes:
+    """Nested tuples of text and numbers as one value, which is quick to send on, to hash and to compare."""
+    encoded: bytes = _SEALER.pack(value)
+    return encoded
+
+
+def unsealed(encoded: bytes) -> Any:
+    return msgpack.unpackb(encoded, use_list=False)
 
 
 def round_trip(value: object) -> Any:

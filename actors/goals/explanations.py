@@ -36,7 +36,7 @@ class Trial:
 
 
 class Explanations:
-    """Each agent tries one response at a time to each trouble, which is a predicate that surprises it, or any anomaly."""
+    """Each agent tries one response at a time to each trouble: a predicate that surprises it, or any anomaly."""
 
     def __init__(self, agent: Agent, matching: Matching, views: Views) -> None:
         assert agent.motives
@@ -44,13 +44,14 @@ class Explanations:
         self._patterns = {each.name: sources[each.name] for each in agent.sections.explanations}
         self._matching, self._hypotheses = matching, views.memoized(self._hypotheses_for)
         self._watch = 2 * agent.sections.anomalies.window if agent.sections.anomalies else _WATCH
+        self.heeds_anomalies = any(pattern.surprise is None for pattern in self._patterns.values())
         self._trials: list[dict[str, Trial]] = [{} for _ in views.of]
         self.records: list[dict[tuple[int, str, str], int]] = [{} for _ in views.of]
         """By type, pattern and goal: how often it has worked, less how often it has not."""
 
     def respond(self, row: int, view: View, queue: GoalQueue, surprises: Surprises, kind: int, is_acute: bool) -> float:
         """Returns the next step at which a verdict is due."""
-        trials = self._trials[row]
+        trials, is_acute = self._trials[row], is_acute and self.heeds_anomalies
         if not (trials or surprises or is_acute):
             return math.inf
         troubles = self._hypotheses(view, surprises, is_acute)
@@ -58,8 +59,8 @@ class Explanations:
             if (worked := self._verdict(trial, view, queue, trouble, trouble in troubles)) is not None:
                 self._note(self.records[row], trials.pop(trouble), worked)
         for trouble, hypotheses in troubles.items():
-            if trouble not in trials and (trial := self._try_the_best(self.records[row], queue, hypotheses, kind)):
-                trials[trouble] = trial
+            if trouble not in trials and (new := self._try_the_best(self.records[row], queue, hypotheses, kind)):
+                trials[trouble] = new
         return min((trial.until for trial in trials.values()), default=math.inf)
 
     def end_trials(self, row: int) -> None:

@@ -13,7 +13,7 @@ BITS_A_LITERAL = 1.0
 _SPARE_ROWS = 10_000
 
 Judge = Callable[[Array], tuple[Array, Array]]
-"""For rows of counts by class of what is covered: the gain in bits, and the most that further literals could make it."""
+"""From what is covered, in rows of counts by class: the gain in bits, and the most that it could become."""
 
 
 class Candidate(NamedTuple):

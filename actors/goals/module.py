@@ -1,6 +1,5 @@
 """The goals module: notes anomalies, has goals posted, keeps each agent's queue, and commits to one goal."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,7 +17,7 @@ from icarus.actors.views import Views
 from icarus.environments.binding import Binding
 from icarus.knowledge.goals import REPAIR
 from icarus.knowledge.logic import written
-from icarus.runtime.module import Cohort, Rows, Store, restore_arrays
+from icarus.runtime.module import Array, Cohort, Rows, Store, restore_arrays
 
 _TALLIES = ("posted", "achieved", "interrupted", "dropped")
 _TALLY_OF = dict.fromkeys(ENDINGS, 3) | {event: place for place, event in enumerate(_TALLIES)}
@@ -41,8 +40,9 @@ class Goals(Store):
         self._changes: list[Change] = []
         self._queues = [GoalQueue(agent.motives, row, self._changes) for row in range(count)]
         self._intended: list[str | None] = [None] * count
-        self._arrays = {"due": np.zeros(count), "began": np.zeros(count, np.int64)}
+        self._arrays: dict[str, Array] = {"due": np.zeros(count), "began": np.zeros(count, np.int64)}
         self._tallies = self._arrays["tallies"] = np.zeros((count, len(_TALLIES)), np.int64)
+        self._calls = [b""] * count
         self._digests: list[bytes] = []
         """After a restart, of the views before it."""
         self._looks = any(source.columns for source in agent.motives.sources.values())
@@ -60,12 +60,14 @@ class Goals(Store):
         """Returns the rows of the anomalies that begin."""
         changed, views, agent = self._views.take(briefing), self._views.of, self.binding.agent
         self._active, self._first = briefing.active.copy(), set(np.flatnonzero(briefing.first).tolist())
-        self._woken = {row for row in changed if not self._digests or views[row].digest != self._digests[row]}
-        self._digests = []
+        news = [row for row in changed if not self._digests or views[row].digest != self._digests[row]]
+        self._woken, self._digests = set(filter(self._gives_thought, news)), []
         sight = Sight(briefing.objects, len(views), agent.known_objects) if self._looks else None
         for drive in self._sources.drives.values():
             self._woken.update(drive.weigh(briefing, sight))
         onsets = self._anomalies.note(briefing, changed) if self._anomalies else []
+        if self._anomalies and self._explanations.heeds_anomalies:
+            self._woken.update(np.flatnonzero(self._anomalies.is_acute).tolist())
         self._onsets = {row: predicates for row, _, predicates in onsets}
         if not self._anomalies or not (onsets or self._tick == 0):
             return None
@@ -120,9 +122,8 @@ class Goals(Store):
     def record(self) -> dict[str, Any] | None:
         """Returns the rows of this tick's changes."""
         rows, numbers, sources, goals, events, priorities, reasons = list(zip(*self._changes, strict=True)) or [()] * 7
-        for (row, event), count in Counter(zip(rows, events, strict=True)).items():
-            if event in _TALLY_OF:
-                self._tallies[row, _TALLY_OF[event]] += count
+        tallied = np.array([_TALLY_OF.get(event, -1) for event in events], int)
+        np.add.at(self._tallies, (np.array(rows, int)[tallied >= 0], tallied[tallied >= 0]), 1)
         table = self._stamped(rows) | {"number": np.array(numbers, np.int64), "source": sources, "goal": goals}
         table |= {"event": events, "priority": np.array(priorities, float), "reason": reasons}
         self._changes.clear()
@@ -137,6 +138,7 @@ class Goals(Store):
             **{f"drive.{name}": drive.levels for name, drive in self._sources.drives.items()},
             "queues": [queue.save() for queue in self._queues],
             "intended": self._intended,
+            "calls": self._calls,
             "digests": self._digests or [view.digest for view in self._views.of],
         }
 
@@ -149,7 +151,7 @@ class Goals(Store):
             drive.levels = list(saved[f"drive.{name}"])
         for queue, own in zip(self._queues, saved["queues"], strict=True):
             queue.restore(own)
-        self._intended, self._digests = list(saved["intended"]), list(saved["digests"])
+        self._intended, self._calls, self._digests = (list(saved[name]) for name in ("intended", "calls", "digests"))
 
     def dump(self) -> Any:
         return self._sources.trees
@@ -160,6 +162,17 @@ class Goals(Store):
     def totals(self) -> Rows:
         totals = {f"total.goals_{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
         return totals | ({"total.anomalies": self._anomalies.noted} if self._anomalies else {})
+
+    def _gives_thought(self, row: int) -> bool:
+        """Most new views do not, since they are only a step of the plan."""
+        view, queue, holds = self._views.of[row], self._queues[row], self._matching.holds
+        before, self._calls[row] = self._calls[row], self._sources.calls(view)
+        if queue.current is None or before != self._calls[row]:
+            return True
+        for goal in queue.goals.values():  # noqa: SIM110 (a generator would slow every step)
+            if holds(view, goal.text) is not False:
+                return True
+        return False
 
     def _consider(self, row: int, queue: GoalQueue, began: int, surprises: Surprises, kind: int, acute: bool) -> float:
         """Returns the next step at which something falls due."""

@@ -10,6 +10,7 @@ from icarus.actors.goals.generators import proposals
 from icarus.actors.goals.goal_queue import GoalQueue
 from icarus.actors.goals.matching import Match, Matching
 from icarus.actors.goals.tf_tree import TFTree
+from icarus.actors.problems import digest
 from icarus.actors.views import View, Views
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.goals import STANDING
@@ -24,8 +25,9 @@ class Sources:
         assert agent.motives
         self._matching, self._motives = matching, agent.motives
         self.trees, self.drives = trees, dict[str, Drive]()
-        self._proposals = views.memoized(lambda name, view: proposals(self._tree(name), view))
-        self._tree = views.memoized(lambda name: TFTree.load(self.trees[name]))
+        self._tree: Callable[[str], TFTree] = views.memoized(lambda name: TFTree.load(self.trees[name]))
+        self._proposals = views.memoized(self._proposals_of)
+        self.calls = views.memoized(self._calls)
         self._times = sorted({section.at for section in agent.motives.section.given})
         self._posters: list[Callable[[int, View, GoalQueue], None]] = []
         for name, (section, *_) in agent.motives.sources.items():
@@ -45,6 +47,15 @@ class Sources:
         for poster in self._posters:
             poster(row, view, queue)
         return next((time - age for time in self._times if time > age), math.inf) if self._times else math.inf
+
+    def _proposals_of(self, name: str, view: View) -> tuple[str, tuple[str, ...]]:
+        return proposals(self._tree(name), view)
+
+    def _calls(self, view: View) -> bytes:
+        """A digest of what the standing goal and the drives call for."""
+        standing = self._matching.standing_goal(view)
+        matches = [self._matching.matches(view, name) for name in self.drives]
+        return digest((standing, standing and self._matching.holds(view, standing), matches))
 
     def _post_standing(self, row: int, view: View, queue: GoalQueue) -> None:
         text, section = self._standing, self._motives.section

@@ -1,4 +1,4 @@
-"""A TF-tree (Maynard, Cox, Paisner and Perlis, 2013): a tree finds a state's scenario, and that one's rules its goal."""
+"""A TF-tree (Maynard and others, 2013): a tree finds a state's scenario, and that one's rules its goal."""
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -84,7 +84,8 @@ class TFTree(NamedTuple):
         """Raises ValueError if it makes no sense."""
         tree = _FORM.validate_python(dump)
         branches = [(place, each) for place, node in enumerate(tree.nodes) for each in node.branches]
-        atoms = [each.atom for part in (*tree.nodes, *tree.rules) for each in _literals_of(part)]
+        parts = [*(node.test for node in tree.nodes), *((rule.goal, *rule.body) for rule in tree.rules)]
+        atoms = [each.atom for part in parts for each in part]
         if not (
             sorted(each for _, each in branches) == list(range(1, len(tree.nodes)))
             and tree.nodes
@@ -125,10 +126,6 @@ def _formula(literal: Literal) -> Formula:
     atom = tuple(f"{term}{place}" if term == ANYTHING else term for place, term in enumerate(literal.atom))
     free = tuple((term, OBJECT) for term in atom if term.startswith(ANYTHING))
     return Quantified(free, Literal(atom, False), universal=True) if free else literal
-
-
-def _literals_of(part: Node | Rule) -> Literals:
-    return part.test if isinstance(part, Node) else (part.goal, *part.body)
 
 
 def _text(literals: Literals) -> str:

@@ -59,7 +59,7 @@ def _best_split(
                 yes = np.unique(corpus.matched(start, tests).origins)
             except TooManyBindings:
                 continue
-            gain = information_gain(totals, classes[yes].sum(axis=0))
+            gain = float(information_gain(totals, classes[yes].sum(axis=0)))
             if gain > 1e-6 and gain - BITS_A_LITERAL * len(tests) > worth:
                 tests = simplified(corpus, start, tests, partial(np.array_equal, yes))
                 best, worth = (context + tests, len(context), yes), gain - BITS_A_LITERAL * len(tests)

@@ -26,7 +26,7 @@ def train(examples: Sequence[Example]) -> TFTree:
     corpus, names = Corpus(examples), [example.scenario or ONE_SCENARIO for example in examples]
     scenarios = {name: number for number, name in enumerate(sorted(set(names)))}
     labels, nodes = np.array([scenarios[name] for name in names]), list[Node]()
-    _flatten(tilde.tilde(corpus, labels), list(scenarios), nodes)
+    _flatten(tilde.tilde(corpus, labels), list(scenarios), nodes, [], 0)
     reached = sorted({node.scenario for node in nodes if not node.branches})
     members = {name: np.flatnonzero(labels == scenarios[name]) for name in reached}
     return TFTree(tuple(nodes), tuple(rule for name in reached for rule in _windowed(corpus, name, members[name])))
@@ -90,10 +90,17 @@ def _tuples(corpus: Corpus, example: int, head: Literal, mistaken: set[Literal])
     return {(example, *each): is_right for is_right, group in ((False, wrong), (True, right)) for each in group}
 
 
-def _flatten(node: tilde.Node, scenarios: list[str], nodes: list[Node]) -> int:
-    place, counts, test = len(nodes), node.counts.astype(int), tuple(map(_literal, node.test))
+def _flatten(node: tilde.Node, scenarios: list[str], nodes: list[Node], passed: list[int], used: int) -> int:
+    """`passed` renumbers the variables of the last test that passed. Along a path, no name has two meanings."""
+    place, counts = len(nodes), node.counts.astype(int)
+    numbers = passed if node.inherited else [ANY]
+    added = max((each for test in node.test for each in test.variables), default=0) + 1 - len(numbers)
+    numbers, used = [*numbers, *range(used + 1, used + 1 + added)], used + added
+    test = tuple(_literal(each._replace(variables=tuple(numbers[v] for v in each.variables))) for each in node.test)
     nodes.append(Node(scenarios[counts.argmax()], int(counts.max()), int(counts.sum()), test, node.inherited, ()))
-    nodes[place] = nodes[place]._replace(branches=tuple(_flatten(each, scenarios, nodes) for each in node.branches))
+    contexts = zip(node.branches, (numbers, passed), strict=False)
+    branches = tuple(_flatten(branch, scenarios, nodes, context, used) for branch, context in contexts)
+    nodes[place] = nodes[place]._replace(branches=branches)
     return place
 
 

@@ -16,7 +16,7 @@ def parts_of(goal: str) -> list[str]:
 
 
 def weakened(parts: list[str], tried: int, reason: str) -> tuple[list[str], int, list[str]]:
-    """Given the parts in question, how many ways of leaving some out have failed, and the planner's reason for the last.
+    """Takes the parts in question, how many ways of leaving some out have failed, and the planner's last reason.
 
     Returns the first two as they are then, and the parts to try next. Parts that the reason names are left out for
     good. Otherwise each piece is left out in turn, from the last; and if none of that helps, the last for good.

@@ -1,11 +1,10 @@
 """Takes each agent through its plan, checks each step's preconditions and effects, and asks for new plans."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from icarus.actors.messages import Intentions, News, Plans, Request, Requests, Setbacks, Steps
+from icarus.actors.messages import Intentions, News, Plans, Requests, Setbacks, Steps
 from icarus.actors.motor import expectations
 from icarus.actors.motor.expectations import DONE, FAILED, Expectation
 from icarus.actors.problems import digest
@@ -14,6 +13,7 @@ from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Facts, Universe
 from icarus.knowledge.logic import Atom
 from icarus.runtime.module import Rows
+from icarus.runtime.wire import sealed
 
 PATIENCE = 100
 _SAVED = ("goal", "plan", "age", "waiting", "aim", "asked")
@@ -55,7 +55,7 @@ class Execution:
         self._surprises, self._lost = memoized(expectations.surprises), memoized(expectations.lost_preconditions)
         self._request, self._numbered = memoized(_request), memoized(self._numbers_of)
         self._begun, self._is_fresh = set[int](), True
-        self._requests: list[tuple[int, Request | None]] = []
+        self._requests: list[tuple[int, bytes | None]] = []
         self._active: list[int] = []
         self._setbacks = Setbacks([], [], [], [])
         self.failures = np.zeros(len(agents), np.int64)
@@ -112,10 +112,11 @@ class Execution:
                 self._setbacks.impasses.append((row, reasons.get(row, "the planner found none")))
         rows, self._is_fresh = list(range(len(self._all)) if self._is_fresh else self._begun), False
         steps = [own.plan[0] if own.expected else () for own in map(self._all.__getitem__, rows)]
-        numbers = [self._numbered(views[row].universe, step) for row, step in zip(rows, steps, strict=True)]
+        numbered = [self._numbered(views[row].universe, step) for row, step in zip(rows, steps, strict=True)]
         if self._chooses:
             self._setbacks.waiting.extend([row for row in self._active if self._all[row].waiting])
-        return Steps(list(self._begun), rows, steps, np.frombuffer(b"".join(numbers)).reshape(-1, self._width))
+        numbers = np.frombuffer(b"".join([each[1] for each in numbered])).reshape(-1, self._width)
+        return Steps(list(self._begun), rows, [each[0] for each in numbered], numbers)
 
     def setbacks(self) -> Setbacks:
         """Since the last call."""
@@ -166,13 +167,13 @@ class Execution:
         self._begun.add(row)
         self.failures[row] += 1
 
-    def _numbers_of(self, universe: Universe, step: Atom) -> bytes:
+    def _numbers_of(self, universe: Universe, step: Atom) -> tuple[bytes, bytes]:
         numbers = [universe.operators[step[0]], *[universe.order.get(name, -1) for name in step[1:]]] if step else []
-        return np.array((numbers + [-1] * self._width)[: self._width], float).tobytes()
+        return sealed(step), np.array((numbers + [-1] * self._width)[: self._width], float).tobytes()
 
 
-def _request(view: View, goal: str | None) -> tuple[Any, bytes, bytes]:
+def _request(view: View, goal: str | None) -> tuple[bytes, bytes, bytes]:
     """With the digests of its aim, and of all of it."""
     objects, told_goal, domain, values = view.setting
     aim = digest((goal or told_goal, domain))
-    return ((objects, goal or told_goal, domain, values), view.in_order), aim, view.digest + aim
+    return sealed(((objects, goal or told_goal, domain, values), view.in_order)), aim, view.digest + aim

@@ -10,6 +10,8 @@ from icarus.knowledge.logic import Problem
 from icarus.knowledge.schema import PlanningSection
 
 _WORK_TO_LEARN = 300_000
+_FEW_ACTIONS = 100
+"""So small a grounding is made anew for each problem, which lets agents with different pasts share their plans."""
 
 
 class Deliberation:
@@ -35,11 +37,12 @@ class Deliberation:
                 if 2 * self._spent >= self._budget:
                     job.hurry()
             if self.is_over:
-                self.plan, self.cases, self.grounded_anew = tuple(job.plan), job.cases, job.basis is self._problem
+                self.plan, self.cases = tuple(job.plan), job.cases
+                self.is_a_basis = job.basis is self._problem and job.actions > _FEW_ACTIONS
                 solved = job.status == "solved"
                 self.tallies = bool(self.plan), bool(self.plan) and job.stage == "recall", not solved, job.expanded
                 self.reason = job.reason
-                del self._working
+                del self._working, self._problem
 
     def _charge(self, work: int) -> bool:
         self._spent += work

@@ -1,5 +1,6 @@
 """The planning module: answers the motor's requests under a budget, and learns from its searches."""
 
+from collections import OrderedDict
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Library, fullest
-from icarus.actors.messages import Edition, Lessons, Plans, Request, Requests
+from icarus.actors.messages import Edition, Lessons, Plans, Requests
 from icarus.actors.planning.budget import SLICE
 from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.deliberation import Deliberation
@@ -18,16 +19,17 @@ from icarus.actors.problems import Problems
 from icarus.environments.binding import Binding
 from icarus.knowledge.logic import Problem, written
 from icarus.runtime.module import Cohort, Rows, Store
+from icarus.runtime.wire import unsealed
 
 _TALLIES = ("plans", "plans_recalled", "problems_unsolved", "states_expanded")
-_REMEMBERED = 2_048
+_REMEMBERED, _BYTES_REMEMBERED = 2_048, 30_000_000
 
 
 class Question(NamedTuple):
     """All that the answer depends on."""
 
-    request: Request
-    basis: Request | None
+    request: bytes
+    basis: bytes | None
     library: Library
 
 
@@ -54,21 +56,22 @@ class Planning(Store):
             self._libraries = _taken_up(shelf.libraries, map(shelf.for_agent, cohort.agents))
         else:
             self._libraries = [Library.load(fullest(shelf))] * count
-        self._bases: list[Request | None] = [None] * count
+        self._bases: list[bytes | None] = [None] * count
         self._open: dict[int, tuple[Question, int, Deliberation | None]] = {}
         """By row: the question, the slices that it has had, and the work on it."""
-        self._settled: dict[Question, Deliberation] = {}
+        self._settled: OrderedDict[Question, Deliberation] = OrderedDict()
+        self._settled_bytes = 0
         self._lessons: list[tuple[Any, ...]] = []
         self._tallies = np.zeros((count, len(_TALLIES)), np.int64)
 
     def think(self, requests: Requests) -> Plans:
-        for row, request in requests.problems:
+        for row, request in requests.sealed:
             if request is None:
                 self._open.pop(row, None)
                 self._bases[row] = None
             else:
                 self._open[row] = Question(request, self._bases[row], self._libraries[row]), 0, None
-        plans, reasons, begun = [], [], dict[tuple[Question, int], Deliberation]()
+        plans, reasons, tallies, begun = [], [], [], dict[tuple[Question, int], Deliberation]()
         for row, (question, slices, work) in sorted(self._open.items()):
             work = work or self._settled.get(question) or begun.get((question, slices))
             if work is None:
@@ -78,7 +81,10 @@ class Planning(Store):
             if work.is_over and work.slices <= slices + 1:
                 plans.append((row, work.plan))
                 reasons += [(row, work.reason)] if work.reason else []
+                tallies.append(work.tallies)
                 self._settle(row, question, work)
+        if plans:
+            self._tallies[[row for row, _ in plans]] += tallies
         return Plans(plans, reasons)
 
     def teach(self) -> Lessons:
@@ -89,7 +95,7 @@ class Planning(Store):
         for edition in shards:
             if edition.library:
                 self._libraries = [Library.load(edition.library)] * len(self._libraries)
-                self._settled.clear()
+                self._settled, self._settled_bytes = OrderedDict(), 0
                 self._experience.cache_clear()
 
     def save(self) -> Rows:
@@ -125,13 +131,15 @@ class Planning(Store):
     def totals(self) -> Rows:
         return {f"total.{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
 
-    def _problem_of(self, request: Request) -> Problem:
-        return self._problems.with_goal(self._problems.assemble(*request), request[0])
+    def _problem_of(self, request: bytes) -> Problem:
+        setting, facts = unsealed(request)
+        return self._problems.with_goal(self._problems.assemble(setting, facts), setting)
 
     def _deliberation(self, question: Question) -> Deliberation:
-        problem, basis = self._problem(question.request), question.basis and self._problem(question.basis)
+        problem, basis = self._problem(question.request), self._problem(question.basis) if question.basis else None
         solver = self._solver(problem.domain)
-        basis = basis if question.basis and question.basis[0][2] == question.request[0][2] else None
+        if question.basis and unsealed(question.basis)[0][2] != unsealed(question.request)[0][2]:
+            basis = None  # it is of another domain
         return Deliberation(
             solver, problem._replace(), basis, self._experience(solver, question.library), self._section
         )
@@ -139,22 +147,31 @@ class Planning(Store):
     def _settle(self, row: int, question: Question, work: Deliberation) -> None:
         agent = self.binding.agent
         if work.reason and not agent.idle and all(state.step for state in agent.sections.states):
-            facts = " ".join(map(written, question.request[1][:30]))
+            facts = " ".join(map(written, unsealed(question.request)[1][:30]))
             cause = (
                 f"agent {self.cohort.agents[row]} has no plan, and no `idle` action: {work.reason}. Its facts: {facts}"
             )
             raise agent.file.mistake(("planning",), cause)
         del self._open[row]
-        self._settled[question] = work
-        if len(self._settled) > _REMEMBERED:
-            del self._settled[next(iter(self._settled))]
-        self._tallies[row] += work.tallies
-        if work.grounded_anew:
+        if question not in self._settled:
+            self._remember(question, work)
+        if work.is_a_basis:
             self._bases[row] = question.request
         if work.cases and self._shares:
             self._lessons.append(tuple(work.cases))
         elif work.cases:
             self._libraries[row] = work.learned
+
+    def _remember(self, question: Question, work: Deliberation) -> None:
+        self._settled[question] = work
+        self._settled_bytes += _weight(question)
+        while self._settled_bytes > _BYTES_REMEMBERED:
+            self._settled_bytes -= _weight(self._settled.popitem(last=False)[0])
+
+
+def _weight(question: Question) -> int:
+    """A question may be all that keeps a library of cases alive."""
+    return len(question.request) + (15_000 if question.library.count else 1_000)
 
 
 def _taken_up(dumps: list[Any], numbers: Iterable[int]) -> list[Library]:

@@ -106,6 +106,11 @@ class Job:
         return stage.expanded if stage else 0
 
     @property
+    def actions(self) -> int:
+        """Of its grounding, once it has a `basis`."""
+        return len(self._grounding.actions) if hasattr(self, "_grounding") else 0
+
+    @property
     def plan(self) -> list[Atom]:
         if self._attempt and self._attempt.plan is not None:
             return self._grounding.steps(self._attempt.plan)

@@ -3,6 +3,8 @@
 What it finds goes into further columns of the readings, so the cycle of sensing treats these states as any others.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from icarus.actors.messages import NO_STATE, Steps
@@ -10,15 +12,17 @@ from icarus.actors.sight import MAX_INSTANTIATIONS, Sight
 from icarus.environments.messages import Percepts
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import Evaluator
-from icarus.knowledge.logic import Atom, written
+from icarus.knowledge.logic import written
 from icarus.knowledge.states import Parameters
 from icarus.runtime.module import Array
+from icarus.runtime.wire import sealed, unsealed
 
 _CELLS_AT_ONCE = 1 << 20
+_step_of = lru_cache(1 << 14)(unsealed)
 
 
 def standing_sensors(agent: Agent) -> Array:
-    """Flags those that are read at every step, because facts, drives or the choice among instantiations depend on them."""
+    """Flags those that are read at every step, because facts, drives or instantiations depend on them."""
     nodes = [node for each in agent.arguments.parameters for node in each.contest or ()]
     nodes += [node for rule in (agent.planning.facts if agent.planning else ()) for node in (*rule.numbers, rule.test)]
     nodes += [node for source in (agent.motives.sources.values() if agent.motives else ()) for node in source.strength]
@@ -31,7 +35,7 @@ class Instantiation:
         self._agent, self._agents, self._parameters = agent, agents, agent.arguments.parameters
         first = len(agent.sensors) + len(agent.beliefs)
         self._step_columns = slice(first, first + len(agent.step_beliefs))
-        self._steps: list[Atom] = [()] * len(agents)
+        self._steps = np.array([sealed(())] * len(agents), object)
         self._operators, self._begun = np.full(len(agents), "", object), np.zeros(len(agents), bool)
         self._priorities = np.array([state.priority for state in agent.states])
         self._needs_sight = any(
@@ -50,12 +54,12 @@ class Instantiation:
         self._begun[list(steps.begun)] = True
         if rows := list(steps.rows):
             readings[rows, self._step_columns] = steps.numbers
-            self._operators[rows] = [step[0] if step else "" for step in steps.steps]
-            for row, step in zip(rows, steps.steps, strict=True):
-                self._steps[row] = step
+            self._steps[rows] = steps.steps
+            if self._parameters:
+                self._operators[rows] = [step[0] if step else "" for step in map(_step_of, steps.steps)]
 
     def doing(self, row: int) -> str:
-        return f"the plan step {written(self._steps[row])}" if self._steps[row] else "no plan step"
+        return f"the plan step {written(step)}" if (step := _step_of(self._steps[row])) else "no plan step"
 
     def bind(self, percepts: Percepts, readings: Array, states: Array) -> Array:
         """Fills the columns. Returns the agents that must choose their state afresh."""
@@ -86,7 +90,7 @@ class Instantiation:
             if column.attribute is None:
                 readings[rows, column.place] = readings[rows, self._step_columns.start + 1 + column.variable]
                 continue
-            names = [self._steps[row][1 + column.variable] for row in rows.tolist()]
+            names = [_step_of(step)[1 + column.variable] for step in self._steps[rows]]
             readings[rows, column.place] = values = sight.of_names(column, rows.tolist(), names)
             readings[rows[np.isnan(values)], each.gate] = 0
 

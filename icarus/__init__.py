@@ -4,7 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from icarus.actors.messages import Beliefs, Plans, Situation
+    from icarus.actors.goals.module import Goals
+    from icarus.actors.messages import Advice, Beliefs, Plans, Situation
+    from icarus.actors.meta.module import Meta
     from icarus.actors.motor.module import Motor
     from icarus.actors.recognition.module import Recognition
     from icarus.actors.sensing.module import Sensing
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from icarus.environments.messages import Actions, Percepts, Reads
     from icarus.environments.protocol import Environment, Outcome, Scene
     from icarus.environments.spaces import ActionSpace
+    from icarus.experiments import reproduce
+    from icarus.goals.goal_tree import GoalTree
     from icarus.planning.planner import Planner
     from icarus.planning.plans import Plan
     from icarus.result import Result
@@ -22,10 +26,14 @@ if TYPE_CHECKING:
 __all__ = [
     "ActionSpace",
     "Actions",
+    "Advice",
     "Beliefs",
     "Concepts",
     "Environment",
+    "GoalTree",
+    "Goals",
     "IcarusError",
+    "Meta",
     "Module",
     "Motor",
     "Outcome",
@@ -44,6 +52,7 @@ __all__ = [
     "check",
     "load",
     "new",
+    "reproduce",
     "resume",
     "run",
     "status",
@@ -57,11 +66,15 @@ _HOMES = (
     "environments.messages",
     "actors.messages",
     "api",
+    "experiments",
+    "goals.goal_tree",
     "planning.planner",
     "concepts.estimator",
     "actors.motor.module",
     "actors.sensing.module",
     "actors.recognition.module",
+    "actors.goals.module",
+    "actors.meta.module",
 )
 
 

@@ -13,7 +13,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import icarus
+from icarus.commands import JsonOption
 from icarus.concepts import commands as concept_commands
+from icarus.experiments import commands as experiment_commands
+from icarus.goals import commands as goal_commands
 from icarus.planning import commands as planning_commands
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped
 from icarus.runtime.layouts import Layout
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
     from icarus.result import Result
 
 app = typer.Typer(
-    help="Run many agents that sense selectively, form concepts and plan.",
+    help="Run many agents that sense selectively, form concepts, choose their goals and plan.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -30,7 +33,9 @@ app = typer.Typer(
 )
 
 app.add_typer(concept_commands.app, name="concepts")
+app.add_typer(goal_commands.app, name="goals")
 app.command()(planning_commands.plan)
+app.command()(experiment_commands.reproduce)
 
 _INTERRUPTED = 130
 
@@ -38,7 +43,6 @@ _INTERRUPTED = 130
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that run side by side.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
 ]

@@ -1,6 +1,7 @@
 """Matches conjunctions against many states at once. A table has a row for each way to bind the variables."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ Conjunction = tuple[Test, ...]
 
 class Table(NamedTuple):
     cells: Array
-    """The example, and then the object of each variable."""
+    """The example, and then the object of each variable. It is laid out column by column."""
     origins: Array
     """Which of the things to be told apart each row bears on."""
 
@@ -40,8 +41,9 @@ class Refinement(NamedTuple):
     """The objects of its new variables."""
 
     def of(self, table: Table) -> Table:
-        cells = table.cells[self.rows]
-        return Table(cells if self.added is None else np.hstack([cells, self.added]), table.origins[self.rows])
+        columns = table.cells.T.take(self.rows, axis=1)
+        columns = columns if self.added is None else np.vstack([columns, self.added.T])
+        return Table(columns.T, table.origins[self.rows])
 
 
 class TooManyBindings(Exception):
@@ -124,24 +126,25 @@ def _patterns(
 ) -> Iterator[Refinement]:
     """Each other argument is a new variable, or an old one with which it ever agrees. That makes types needless."""
     width, others = table.cells.shape[1], [each for each in range(1, facts.shape[1]) if each != place]
+    columns = table.cells.T.take(rows, axis=1) if others else table.cells
+    agrees = {each: columns == facts[:, each] for each in others}
+    met = {each: (agrees[each][1:].any(axis=1).nonzero()[0] + 1).tolist() for each in others}
     # Only later places may be old, since a join on an earlier one has been made too.
-    agrees = {each: table.cells.take(rows, axis=0) == facts[:, each, None] for each in others}
-    met = {each: (np.flatnonzero(agrees[each][:, 1:].any(axis=0)) + 1).tolist() for each in others}
     choices = [[ANY, *(met[each] if 0 < place < each else ())] for each in others]
     for choice in islice(product(*choices), _MOST_PATTERNS):
-        pattern = dict(sorted({**dict(zip(others, choice, strict=True)), place: variable}.items()))
-        pattern.pop(0, None)
-        kept = np.ones(len(rows), bool)
-        for each, old in zip(others, choice, strict=True):
-            kept = kept & agrees[each][:, old] if old else kept
-        yield Refinement((Test(predicate, tuple(pattern.values()), False),), _others(rows[kept], table))
+        pattern = {place: variable, **dict(zip(others, choice, strict=True))}
+        kept = reduce(np.logical_and, [agrees[each][pattern[each]] for each in others if pattern[each]], np.True_)
+        own, arguments = rows[kept] if kept.ndim else rows, range(1, facts.shape[1])
+        if len(rest := _others(own, table)):
+            yield Refinement((Test(predicate, tuple(map(pattern.__getitem__, arguments)), False),), rest)
         new = {each: number for number, each in enumerate((each for each in others if not pattern[each]), width)}
-        test = Test(predicate, tuple((pattern | new).values()))
-        yield Refinement((test,), rows[kept], facts[kept][:, list(new)] if new else None)
+        test, added = Test(predicate, tuple(map((pattern | new).__getitem__, arguments))), facts[:, list(new)]
+        if new or len(rest):
+            yield Refinement((test,), own, (added[kept] if kept.ndim else added) if new else None)
         if clashes := [(each, old) for each in new for old in met[each]]:
-            kept = kept & ~np.logical_or.reduce([agrees[each][:, old] for each, old in clashes])
+            kept = kept & ~reduce(np.logical_or, [agrees[each][old] for each, old in clashes])
             apart = [Test(EQUALS, (old, new[each]), False) for each, old in clashes]
-            yield Refinement((test, *apart), rows[kept], facts[kept][:, list(new)])
+            yield Refinement((test, *apart), rows[kept], added[kept])
 
 
 def _others(rows: Array, table: Table) -> Array:

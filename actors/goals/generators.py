@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from icarus.actors.goals.tf_tree import TFTree, situation_of
 from icarus.actors.goals.training import train
+from icarus.actors.memory.tf_tree import TFTree, situation_of
 from icarus.actors.views import View
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.examples import read_examples

@@ -9,7 +9,7 @@ from icarus.actors.goals.drives import Drive, keep_up
 from icarus.actors.goals.generators import proposals
 from icarus.actors.goals.goal_queue import GoalQueue
 from icarus.actors.goals.matching import Match, Matching
-from icarus.actors.goals.tf_tree import TFTree
+from icarus.actors.memory.tf_tree import TFTree
 from icarus.actors.problems import digest
 from icarus.actors.views import View, Views
 from icarus.knowledge.agent import Agent

@@ -9,11 +9,11 @@ import numpy as np
 from icarus.actors.goals import tilde
 from icarus.actors.goals.bindings import ANY, Corpus, Test
 from icarus.actors.goals.foil import foil
-from icarus.actors.goals.tf_tree import ANYTHING, Node, Rule, TFTree, situation_of
+from icarus.actors.memory.tf_tree import ANYTHING, Node, Rule, TFTree, situation_of
 from icarus.knowledge.examples import ONE_SCENARIO, Example
 from icarus.knowledge.logic import Literal
 
-_WINDOW, _ROUNDS, _CHECKED = 16, 6, 2_000
+_WINDOW, _ROUNDS, _CHECKED = 16, 6, 1_000
 _WRONG_TUPLES = 250
 """Of one example. If it has more, these are drawn from them."""
 _GOALS_CHECKED = 20

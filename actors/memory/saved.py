@@ -12,6 +12,7 @@ import msgpack
 from icarus.actors.memory import statistics
 from icarus.actors.memory.packed import Packed, checked
 from icarus.actors.memory.statistics import Statistics
+from icarus.actors.memory.tf_tree import TFTree
 from icarus.runtime import wire
 from icarus.runtime.errors import UsageError
 from icarus.runtime.files import sync
@@ -147,8 +148,10 @@ def _checked_plans(content: dict[str, Any]) -> dict[str, Shelf]:
 
 
 def _checked_goals(content: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The rest is checked by whatever takes it up."""
+    """The arrays of anomalies are checked by whatever takes them up."""
     trees, troubles = dict(content.get("goals", {})), dict(content.get("troubles", {}))
+    for tree in trees.values():
+        TFTree.load(tree)
     for stored in troubles.values():
         kinds = {tuple(map(type, record)) for own in stored["records"] for record in own}
         if not (stored["records"] and kinds <= {(int, str, str, int)} and isinstance(stored["anomalies"], dict | None)):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icarus.notices import compiling
+from icarus.commands import JsonOption, compiling
 from icarus.runtime.errors import UsageError, did_you_mean, printable
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ app = typer.Typer(help="Form concepts from a file, without an agent.", no_args_i
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="Instances, as CSV, JSON Lines or Parquet.")]
 MemoryOption = Annotated[Path, typer.Option(help="A saved memory.")]
 AgentOption = Annotated[int | None, typer.Option(help="Whose private memory to use.  [default: all, pooled]")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Names = list[str] | None
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from icarus.commands import compiling
 from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT
-from icarus.notices import compiling
 from icarus.runtime.errors import UsageError, printable
 
 if TYPE_CHECKING:

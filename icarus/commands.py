@@ -1,9 +1,14 @@
-"""What the commands say on the side."""
+"""What the commands have in common."""
 
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 
 
 @contextmanager

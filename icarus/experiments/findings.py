@@ -1,0 +1,58 @@
+"""What an experiment finds, and how that is written down."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from icarus.runtime.module import Array
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+
+SEED_SPACING = 1_000_000
+"""Between repeats. Agent i of a Gymnasium world starts from seed + i, so closer seeds could share worlds."""
+OURS, THEIRS = "#3b6ea5", "#c8553d"
+
+
+class Claim(NamedTuple):
+    claim: str
+    paper: float | None
+    """None if the paper gives no figure."""
+    measured: float
+    holds: bool | None
+    """None for a figure that is only reported."""
+
+
+@dataclass
+class Findings:
+    folder: Path
+    claims: list[Claim] = field(default_factory=list)
+    tables: dict[str, "pandas.DataFrame"] = field(default_factory=dict)
+
+    def claim(self, claim: str, paper: float | None, measured: float, holds: object = None) -> None:
+        self.claims.append(Claim(claim, paper, round(float(measured), 4), None if holds is None else bool(holds)))
+
+    def table(self, name: str, table: "pandas.DataFrame") -> None:
+        self.tables[name] = table
+        table.to_csv(self.folder / f"{name}.csv", index=False)
+
+    def plot(self, name: str, axes: "Axes") -> None:
+        axes.get_figure(root=True).savefig(self.folder / f"{name}.png", dpi=130)  # type: ignore[union-attr]
+
+
+def new_axes(title: str, across: str, up: str) -> "Axes":
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(7, 4.4), layout="constrained").add_subplot(title=title, xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def interval(values: Array) -> tuple[float, float, float]:
+    """The mean, and its 95% confidence interval by the bootstrap."""
+    means = np.random.default_rng(0).choice(values, (2_000, len(values))).mean(axis=1)
+    low, high = np.quantile(means, [0.025, 0.975])
+    return float(np.mean(values)), float(min(low, np.mean(values))), float(max(high, np.mean(values)))

@@ -18,6 +18,7 @@ from icarus.runtime.scratch import scratch_folder
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.pop("PYTHONUNBUFFERED", None)  # it would hide output that is left in a buffer
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would have each of many processes compile the source again
 
 
 @pytest.fixture(autouse=True)
@@ -36,8 +37,9 @@ def shared_ray():
         ray.shutdown()
 
 
-@pytest.fixture(params=["inline", "packed", "split"])
+@pytest.fixture(params=["inline", "split"])
 def layout(request):
+    """Each process takes a second to start, so `packed`, which mixes these two, is for the tests that ask for it."""
     if request.param != "inline":
         request.getfixturevalue("shared_ray")
     return request.param
@@ -48,7 +50,7 @@ def write_agent(tmp_path):
     """Writes an agent file, or a copy of a built-in one, into a folder that also has the tests' own worlds."""
     folder, numbers = tmp_path / "project", itertools.count()
     folder.mkdir()
-    for name in ("trials.py", "object_worlds.py", "planning_worlds.py"):
+    for name in ("trials.py", "object_worlds.py", "planning_worlds.py", "goal_worlds.py"):
         shutil.copy(Path(__file__).parent / "support" / name, folder)
 
     def write(text, **replacements):

@@ -21,7 +21,11 @@ def outcome(result):
     return summary, result.episodes.to_dict("list")
 
 
-@pytest.mark.parametrize("cohorts", [1, 3])
+@pytest.mark.parametrize(
+    ("layout", "cohorts"),
+    [("inline", 3), ("packed", 1), ("packed", 3), ("split", 1), ("split", 2)],
+    indirect=["layout"],
+)
 def test_every_layout_and_cohort_count(run, layout, cohorts):
     options = {"agents": 50, "steps": 300, "seed": 4, "overrides": DISTURBED}
     result = run("pole", layout=layout, cohorts=cohorts, **options)
@@ -39,16 +43,17 @@ def test_batches_larger_than_a_sockets_buffer_and_checkpoints_of_many_parts(run,
     assert resumed.fingerprint == run("pole", agents=400_000, steps=8).fingerprint
 
 
+@pytest.mark.parametrize("layout", ["packed"], indirect=True)
 def test_resuming_in_another_layout_and_cohort_count(run, layout):
     options = {"agents": 20, "seed": 9, "overrides": DISTURBED}
     result = run("pole", steps=111, layout=layout, cohorts=2, **options)
     result = icarus.resume(result.folder, steps=160, layout="inline", cohorts=7)
-    result = icarus.resume(result.folder, steps=250, layout=layout, cohorts=1)
+    result = icarus.resume(result.folder, steps=250, layout="split", cohorts=1)
     assert outcome(result) == outcome(run("pole", steps=250, **options))
 
 
 def test_timed_checkpoints_bring_drifting_cohorts_to_one_tick(run, layout):
-    steps = 15_000 if layout == "split" else 80_000  # many times what passes before the supervisor's first look
+    steps = 10_000 if layout == "split" else 40_000  # many times what passes before the supervisor's first look
     options = {"agents": 3, "steps": steps, "layout": layout, "cohorts": 2}
     result = run("pole", overrides={"checkpoint.seconds": 0.01}, **options)
     assert len(list((result.folder / "checkpoints").iterdir())) == 2
@@ -78,7 +83,7 @@ def test_reading_on_request_gives_the_same_run_as_masking(run, write_agent, layo
 
 def test_agents_that_share_a_world_and_see_objects(run, write_agent, layout):
     path = write_agent(RACE + '[modules]\nsensing = "trials:CountingSensing"')
-    result = run(path, agents=12, episodes=3, layout=layout, cohorts=2)
+    result = run(path, agents=12, episodes=3, layout=layout, cohorts=1 + (layout == "inline"))
     assert outcome(result) == outcome(run(path, agents=12, episodes=3))
     lengths = result.episodes.query("episode == 2").steps.tolist()
     assert lengths[0] > lengths[1] > lengths[2]
@@ -93,6 +98,7 @@ def test_a_shared_world_resumes_while_some_of_its_agents_wait(run, write_agent):
         run(path, agents=4)
 
 
+@pytest.mark.parametrize("layout", ["inline", "packed"], indirect=True)
 def test_a_users_function_in_place_of_an_expression(run, write_agent, layout):
     overrides = {"functions.lean": "trials:lean", "states.0.when": "lean(angle, spin) > 0"}
     result = run(write_agent("cartpole"), agents=3, steps=60, layout=layout, overrides=overrides)

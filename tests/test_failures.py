@@ -6,6 +6,7 @@ import pytest
 import icarus
 
 
+@pytest.mark.parametrize("layout", ["inline", "packed"], indirect=True)
 def test_an_exception_in_the_environment_and_resuming_after_it(run, faulty, layout):
     fuse = Path("fuse")
     fuse.touch()

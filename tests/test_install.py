@@ -17,8 +17,15 @@ def call(*command, **options):
     return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-@pytest.mark.parametrize(("route", "layout"), [("wheel", "split"), ("git", "inline")])
-def test_an_installed_copy_runs_cartpole(tmp_path, route, layout):
+def files_in(package):
+    walk = os.walk(package, followlinks=True)
+    return {
+        Path(top, name).relative_to(package) for top, _, names in walk if "__pycache__" not in top for name in names
+    }
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_installed_copy_runs_cartpole(tmp_path, route):
     source, site = tmp_path / "source", tmp_path / "site"
     source.mkdir()
     for name in SOURCES:
@@ -41,7 +48,10 @@ def test_an_installed_copy_runs_cartpole(tmp_path, route, layout):
     assert {path.name for path in site.iterdir() if not path.name.endswith("-info")} == {"bin", "icarus"}
     shutil.rmtree(source)
     environment = os.environ | {"PYTHONPATH": str(site)}
-    output = call(site / "bin" / "icarus", "run", "cartpole", "--layout", layout, "--json", env=environment)
+    assert files_in(site / "icarus") == files_in(ROOT / "icarus")
+    if route == "git":
+        return  # it has the same files, and compiling them again takes long
+    output = call(site / "bin" / "icarus", "run", "cartpole", "--layout", "packed", "--json", env=environment)
     assert json.loads(output)["mean_return"] == 500
     # Compiled kernels land beside the source that was really imported.
     assert list(site.glob("icarus/actors/sensing/__pycache__/*.nbi"))

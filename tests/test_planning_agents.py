@@ -200,7 +200,7 @@ def test_the_instantiation_with_the_highest_priority_acts(run, write_agent, worl
         ({"states.0.step": "(drive ?a)"}, "'drive' has 2 parameters"),
         ({"states.0.step": "(drive ?from ?b)"}, "could not use 'from'"),
         ({"states.0.step": "(drive ?code ?b)"}, "'code' is already the name"),
-        ({"states.0.action": "c.x"}, "'c' is not one of the state's variables"),
+        ({"states.0.action": "c.x"}, "'c' is not one of the variables"),
         ({"states.0.over": "thing"}, "shows no objects"),
         ({"facts.0.fact": "(att c{code})"}, r"facts\[0\]\.fact.*did you mean 'at'"),
         ({"facts.0.fact": "(at c{cod})"}, "did you mean 'code'"),

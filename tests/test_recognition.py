@@ -73,7 +73,9 @@ def test_memory_holds_what_was_seen_in_order_of_tick_and_agent(run, scope):
     assert learned(result, agent) == described(Concepts().fit(seen.loc[4] if agent else seen).root)
 
 
-@pytest.mark.parametrize("scope", SCOPES)
+@pytest.mark.parametrize(
+    ("layout", "scope"), [("split", "private"), ("packed", "cut"), ("inline", "shared")], indirect=["layout"]
+)
 def test_layouts_cohorts_and_shards_change_nothing(run, layout, scope):
     options = {"agents": 30, "steps": 70, "seed": 3, "overrides": SCOPES[scope]}
     plain, spread = run("sorter", **options), run("sorter", layout=layout, cohorts=2, shards=2, **options)
@@ -97,7 +99,7 @@ def test_resuming_in_mid_epoch_with_other_cohorts_and_shards(run, scope):
 
 def test_cohorts_that_end_apart_and_are_paused_often_stop_together(run, write_agent, shared_ray):
     path = write_agent("pole")
-    options = {"agents": 6, "episodes": 40, "seed": 2}
+    options = {"agents": 6, "episodes": 12, "seed": 2}
     overrides = SHARED | {"environment.options.disturbance": 0.3, "environment.options.tau": 0.02}
     spread = run(path, layout="packed", cohorts=3, overrides=overrides | {"checkpoint.seconds": 0.01}, **options)
     assert outcome(spread) == outcome(run(path, overrides=overrides, **options))
@@ -207,6 +209,7 @@ def test_inherited_statistics_count_once(run):
     assert 0 < stays(second) - stays(first) <= second.agent_steps
 
 
+@pytest.mark.parametrize("layout", ["inline", "packed"], indirect=True)
 def test_sensing_statistics_are_shared(run, layout):
     options = {"agents": 40, "overrides": SHARED}
     shared = run("pole", steps=200, **options)

@@ -13,6 +13,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+@pytest.mark.parametrize("layout", ["inline", "packed"], indirect=True)
 def test_what_a_run_leaves(run, layout):
     result = run(
         "pole", agents=4, steps=250, layout=layout, cohorts=2, overrides={"sensors.angle": {"at": 0, "cost": 5}}

@@ -18,6 +18,8 @@ _CONFIDENCE = 0.69
 class Node(NamedTuple):
     counts: Array
     """Of its examples, by class."""
+    agreeing: Array
+    """Those of its examples that are of its most frequent class."""
     test: Conjunction = ()
     inherited: int = 0
     """How many of the test's first literals have passed on the way here. The rest may use their variables."""
@@ -31,16 +33,21 @@ def tilde(corpus: Corpus, labels: Array) -> Node:
     shuffled = np.random.default_rng(0).permutation(len(labels))
 
     def grown(examples: Array, passed: Conjunction, depth: int) -> Node:
-        leaf = Node(classes[examples].sum(axis=0))
+        counts = classes[examples].sum(axis=0)
+        leaf = Node(counts, examples[labels[examples] == counts.argmax()])
         if leaf.counts.max() == len(examples) or depth == MAX_DEPTH:
             return leaf
         if not (split := _best_split(corpus, examples, classes[examples], passed)):
             return leaf
         test, inherited, yes = split
         branches = grown(examples[yes], test, depth + 1), grown(np.delete(examples, yes), passed, depth + 1)
-        return min(leaf, Node(leaf.counts, test, inherited, branches), key=_pessimistic_errors)
+        return min(leaf, leaf._replace(test=test, inherited=inherited, branches=branches), key=_pessimistic_errors)
 
     return grown(shuffled, (), 0)
+
+
+def rightly_classified(node: Node) -> Array:
+    return np.concatenate(list(map(rightly_classified, node.branches))) if node.branches else node.agreeing
 
 
 def _best_split(

@@ -26,9 +26,10 @@ def train(examples: Sequence[Example]) -> TFTree:
     corpus, names = Corpus(examples), [example.scenario or ONE_SCENARIO for example in examples]
     scenarios = {name: number for number, name in enumerate(sorted(set(names)))}
     labels, nodes = np.array([scenarios[name] for name in names]), list[Node]()
-    _flatten(tilde.tilde(corpus, labels), list(scenarios), nodes, [], 0)
+    _flatten(root := tilde.tilde(corpus, labels), list(scenarios), nodes, [], 0)
     reached = sorted({node.scenario for node in nodes if not node.branches})
-    members = {name: np.flatnonzero(labels == scenarios[name]) for name in reached}
+    arriving = np.sort(tilde.rightly_classified(root))  # rules are of use only for the states that reach them
+    members = {name: arriving[labels[arriving] == scenarios[name]] for name in reached}
     return TFTree(tuple(nodes), tuple(rule for name in reached for rule in _windowed(corpus, name, members[name])))
 
 
@@ -39,7 +40,7 @@ def _windowed(corpus: Corpus, scenario: str, members: Iterable[int]) -> list[Rul
     situations = {each: situation_of(examples[each].state, corpus.objects[each]) for each in order}
     window: Window = {each: set() for each in order[:_WINDOW]}
     best, fewest = list[Rule](), (len(order) + 1, 0)
-    for _ in range(_ROUNDS):
+    for number in range(_ROUNDS):
         tree, mistakes, misses = TFTree((), tuple(_rules(corpus, scenario, window))), Window(), 0
         for each, situation in situations.items():
             given, right = list(islice(tree.goals(situation, scenario), _GOALS_CHECKED)), examples[each].goals or ()
@@ -49,6 +50,8 @@ def _windowed(corpus: Corpus, scenario: str, members: Iterable[int]) -> list[Rul
                 mistakes[each] = wrong
         if (misses, len(mistakes)) < fewest:
             best, fewest = list(tree.rules), (misses, len(mistakes))
+        elif number > 1:
+            break
         if not (news := [each for each, wrong in mistakes.items() if each not in window or wrong - window[each]]):
             break
         window |= {each: window.get(each, set()) | mistakes[each] for each in news[:_WINDOW]}

@@ -12,7 +12,6 @@ import msgpack
 from icarus.actors.memory import statistics
 from icarus.actors.memory.packed import Packed, checked
 from icarus.actors.memory.statistics import Statistics
-from icarus.actors.memory.tf_tree import TFTree
 from icarus.runtime import wire
 from icarus.runtime.errors import UsageError
 from icarus.runtime.files import sync
@@ -151,6 +150,8 @@ def _checked_goals(content: dict[str, Any]) -> tuple[dict[str, Any], dict[str, A
     """The arrays of anomalies are checked by whatever takes them up."""
     trees, troubles = dict(content.get("goals", {})), dict(content.get("troubles", {}))
     for tree in trees.values():
+        from icarus.actors.memory.tf_tree import TFTree  # few memories need it
+
         TFTree.load(tree)
     for stored in troubles.values():
         kinds = {tuple(map(type, record)) for own in stored["records"] for record in own}

@@ -18,7 +18,7 @@ _UNSTEADY = {"squares": 4, "failure": 0.05}
 """Slips make the streams of a quiet world vary."""
 _CALIBRATED = {"anomalies.calibration": 1_000, "explanations": []}
 _GENERATED: dict[str, Any] = {"explanations": [], "anomalies.calibration": 10**9}
-_CONDITIONS = {
+_CONDITIONS: dict[str, dict[str, Any]] = {
     "given goals only": _GENERATED | {"generators": [], "drives": [], "environment.options.orders": True},
     "generated goals": _GENERATED | {"goals.interrupt": False},
     "interruption": {"explanations": []},
@@ -35,7 +35,11 @@ class _Runs:
     def __call__(self, steps: int, world: dict[str, Any], agent: dict[str, Any], **more: Any) -> Result:
         self._count += 1
         overrides = {"environment.options": {"length": steps, "quiet": _QUIET, **world}, **agent}
-        options = {"agents": self.agents, "seed": self._count * SEED_SPACING, "out": self._folder / str(self._count)}
+        options: dict[str, Any] = {
+            "agents": self.agents,
+            "seed": self._count * SEED_SPACING,
+            "out": self._folder / str(self._count),
+        }
         return run("firefighter", steps=steps, layout="inline", overrides=overrides, **options | more)
 
 

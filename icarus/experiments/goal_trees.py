@@ -60,7 +60,7 @@ def eight_scenarios(findings: Findings, repeats: int) -> None:
 def logistics(findings: Findings, repeats: int) -> None:
     seeds = range(0, repeats * SEED_SPACING, SEED_SPACING)
     accuracy = np.mean([GoalTree(shipments(100, seed)).accuracy(shipments(_TESTED, seed + 1)) for seed in seeds])
-    findings.claim("Logistics, 100 examples: accuracy of at least 0.95", None, accuracy, accuracy >= 0.95)
+    findings.claim("Logistics, 100 examples: accuracy of at least 0.95", None, float(accuracy), accuracy >= 0.95)
 
 
 PARTS = four_scenarios, eight_scenarios, logistics

@@ -58,7 +58,7 @@ class GoalTree:
         predictions = []
         for example in _read(examples, needs_goals=False):
             scenario, goal, _ = self._predict(example.state)
-            right = [written(*each) for each in example.goals or ()] or [None]
+            right: list[str | None] = [written(*each) for each in example.goals or ()] or [None]
             predictions.append(Prediction(scenario, goal, None if example.goals is None else goal in right))
         return predictions
 

@@ -144,7 +144,7 @@ class Intentions(NamedTuple):
     goals: list[tuple[int, str | None]]
 
 
-ENDINGS = frozenset({"achieved", "expired", "impossible", "forgotten", "abandoned", "dropped"})
+ENDINGS = frozenset({"achieved", "expired", "impossible", "forgotten", "abandoned", "dropped", "closed"})
 """The events with which a goal leaves the queue."""
 Change = tuple[int, int, str, str, str, float, str]
 """An agent's row; a goal's number, source and text; the event, the goal's priority, and the reason."""
@@ -156,6 +156,8 @@ class Trace(NamedTuple):
     changes: list[Change]
     stalled: list[tuple[int, int]]
     """The row and the goal of each agent that waits for a plan while it has other goals."""
+    situations: list[tuple[int, bytes]]
+    """For each agent that has been interrupted, a digest of its facts."""
 
 
 class Advice(NamedTuple):

@@ -28,6 +28,7 @@ app = typer.Typer(
     help="Run many agents that sense selectively, form concepts, choose their goals and plan.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )

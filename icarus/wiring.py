@@ -79,7 +79,7 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
         stored = saved.read(binding.memory).goals if binding.memory else None
         binding = replace(binding, trees=trees_of(binding.agent, stored))
         modules["goals"] = Goals
-    if sections.meta:
+    if binding.agent.motives and binding.agent.motives.meta:
         from icarus.actors.meta.module import Meta
 
         modules["meta"] = Meta
@@ -118,7 +118,7 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
         *_sensing(percepts, (situation, reads), binding.read_on_request),
         Phase("motor", "act", (situation,), (actions,)),
         Phase("environment", "act", (actions, reads), (Table("episodes"),)),
-        *(_reviewing(agent.sections.meta is not None) if agent.motives else ()),
+        *(_reviewing(agent.motives.meta is not None) if agent.motives else ()),
         *(_learning() if agent.sections.recognition else ()),
         *(_sharing_statistics() if shares_sensing else ()),
         *(_sharing_cases() if agent.planning and agent.sections.memory.scope == "shared" else ()),

@@ -23,15 +23,17 @@ class Example(NamedTuple):
     scenario: str | None
 
 
-def read_examples(source: Path | Iterable[Any], *, needs_goals: bool = True) -> list[Example]:
-    """From a file of JSON Lines, or from what its lines would hold."""
+def read_examples(
+    source: Path | Iterable[Any], *, needs_goals: bool = True, known: Mapping[str, int] = {}
+) -> list[Example]:
+    """From a file of JSON Lines, or from what its lines would hold. `known` has predicates' arities."""
     label = f"{source}: " if isinstance(source, Path) else ""
-    examples, arities = [], dict[str, int]()
+    examples, arities = [], dict(known)
     try:
         for number, record in json_lines(source) if isinstance(source, Path) else enumerate(source, 1):
             try:
                 examples.append(example := _example(record, needs_goals))
-                _check_arities([*example.state, *(goal.atom for goal in example.goals or ())], arities)
+                check_arities([*example.state, *(goal.atom for goal in example.goals or ())], arities)
             except UsageError as error:
                 raise UsageError(f"{'line' if label else 'example'} {number}: {error}") from None
         if needs_goals and not any(example.goals for example in examples):
@@ -63,7 +65,14 @@ def _example(record: object, needs_goal: bool) -> Example:
     if isinstance(goal, str) and len(goals) > 1:
         raise UsageError("goal: should be one fact; if any of several is right, give a list of them")
     name = None if scenario is None else str(scenario).strip().lower()
-    return Example(read_state(fields["state"]), tuple(dict.fromkeys(goals)) if "goal" in fields else None, name)
+    state = read_state(fields["state"])
+    for stranger in sorted(
+        {each for goal in goals for each in goal.atom[1:]}.difference(*(fact[1:] for fact in state))
+    ):
+        raise UsageError(
+            f"goal: names {stranger!r:.80}, but no rule could pick that out, since no fact of the state does"
+        )
+    return Example(state, tuple(dict.fromkeys(goals)) if "goal" in fields else None, name)
 
 
 def _literals(texts: object, key: str) -> list[Literal]:
@@ -85,12 +94,12 @@ def _literal(group: Group) -> Literal:
     if not group.head or group.head in _CONNECTIVES:
         raise group.mistake("expected a single fact, such as (on a b)")
     atom = tuple([group.word(index, "a name") for index in range(len(group))])
-    if any(word[0] == "?" for word in atom):
-        raise group.mistake("a fact names objects, and has no variables")
+    if any(word[0] == "?" or "," in word for word in atom):
+        raise group.mistake("a fact names objects, and has no variables or commas")
     return Literal(atom, positive)
 
 
-def _check_arities(atoms: list[Atom], arities: dict[str, int]) -> None:
+def check_arities(atoms: Iterable[Atom], arities: dict[str, int]) -> None:
     for name, arity in sorted({(atom[0], len(atom) - 1) for atom in atoms}):
         if arities.setdefault(name, arity) != arity:
             raise UsageError(f"{name!r:.80} has {arity} arguments here, and {arities[name]} elsewhere")

@@ -29,6 +29,7 @@ from icarus.knowledge.schema import (
     ExplanationSection,
     GivenSection,
     GoalsSection,
+    MetaSection,
     SourceSection,
 )
 from icarus.knowledge.states import Column
@@ -58,6 +59,7 @@ class Motives(NamedTuple):
     section: GoalsSection
     sources: dict[str, Source]
     """A parent comes before its children, and a goal before those that it waits for."""
+    meta: MetaSection | None
 
 
 def read_motives(
@@ -66,15 +68,13 @@ def read_motives(
     """None if the agent does not choose its goals."""
     if not (used := [name for name in _SECTIONS if getattr(sections, name)]):
         for name in (name for name in ("goals", "meta") if getattr(sections.modules, name)):
-            raise file.mistake(("modules", name), f"needs a [{name}] section")
+            raise file.mistake(("modules", name), "needs a [goals] section")
         return None
     if domain is None:
         raise file.mistake(used[:1], "needs a [planning] section, whose domain gives the predicates")
     if sections.motor.idle is None and all(state.step for state in sections.states):
         raise file.mistake(used[:1], "the agent may be without a goal, so it needs `idle` under [motor]")
-    if sections.modules.meta and not sections.meta:
-        raise file.mistake(("modules", "meta"), "needs a [meta] section")
-    goals = sections.goals or GoalsSection.model_construct()
+    goals, meta = sections.goals or GoalsSection.model_construct(), sections.meta or MetaSection.model_construct()
     sources = {STANDING: Source(SourceSection.model_construct(name=STANDING), ("goals",))}
     lists: dict[tuple[Key, ...], Any] = {(name,): getattr(sections, name) for name in _SECTIONS[1:4]}
     for key, entries in {("goals", "given"): goals.given, **lists}.items():
@@ -83,7 +83,7 @@ def read_motives(
                 raise file.mistake((*key, index, "name"), "another source of goals has this name")
             sources[section.name] = _SourceReader(file, domain, (*key, index)).read(section, expressions, sections)
     repair = Source(SourceSection.model_construct(name=REPAIR), ("goals",))
-    return Motives(goals, _in_order(file, sources) | {REPAIR: repair})
+    return Motives(goals, _in_order(file, sources) | {REPAIR: repair}, meta if meta.advise else None)
 
 
 def _in_order(file: AgentFile, sources: dict[str, Source]) -> dict[str, Source]:
@@ -161,6 +161,8 @@ class _SourceReader:
         with self._file.at(*self._place), expressions.with_variables(variables):
             for key in ("when", "priority"):
                 with self._file.at(*self._place, key):
+                    if re.match(r"\s*\([\w-]+ +\?", str(getattr(section, key))):
+                        raise UsageError("is an expression over sensors and beliefs; facts go under `match`")
                     strength.append(expressions.parse(getattr(section, key)))
         needed = tuple(Column(expressions.nodes[node].value, *key) for key, node in columns.items())
         return source._replace(strength=tuple(strength), columns=needed)

@@ -172,7 +172,8 @@ def as_text(formula: Formula) -> str:
         return written(tuple(map(_spelled, formula.atom)), formula.positive)
     if isinstance(formula, Junction):
         return f"({'and' if formula.conjunctive else 'or'} {' '.join(map(as_text, formula.parts))})"
-    variables = " ".join(f"{_spelled(name)} - (either {' '.join(kind)})" for name, kind in formula.variables)
+    kinds = (kind[0] if len(kind) == 1 else written(("either", *kind)) for _, kind in formula.variables)
+    variables = " ".join(f"{_spelled(name)} - {kind}" for (name, _), kind in zip(formula.variables, kinds, strict=True))
     return f"({'forall' if formula.universal else 'exists'} ({variables}) {as_text(formula.body)})"
 
 

@@ -20,6 +20,7 @@ from icarus.runtime.errors import did_you_mean
 MAX_STATES = 1_000
 MAX_SENSORS = 1_000
 MAX_GOALS = 1_000
+MAX_PRIORITY = 1e15
 
 
 def _expression(value: object) -> str | float:
@@ -59,7 +60,7 @@ Expression = Annotated[str | float, PlainValidator(_expression)]
 Name = Annotated[str, AfterValidator(_name)]
 Action = Annotated[list[Expression], BeforeValidator(_one_or_more)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
-Priority = Annotated[float, Field(ge=0)]
+Priority = Annotated[float, Field(ge=0, le=MAX_PRIORITY)]
 HalfLife = Annotated[float, Field(gt=0, le=1e15)]
 Steps = Annotated[int, Field(ge=1, lt=2**31)]
 
@@ -252,6 +253,7 @@ class AnomaliesSection(Section):
 
 
 class MetaSection(Section):
+    advise: bool = True
     patience: Steps = 10
     failures: Steps = 3
 

@@ -52,7 +52,9 @@ def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
                         yield number, json.loads(line)
                 except (ValueError, RecursionError) as error:
                     cause = "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
-                    raise UsageError(f"line {number}: not valid JSON: {cause}") from None
+                    raise UsageError(
+                        f"line {number}: not valid JSON: {cause}; each line must be a whole value"
+                    ) from None
     except UnicodeDecodeError:
         raise UsageError("not UTF-8 text; save the file as UTF-8") from None
     except OSError as error:

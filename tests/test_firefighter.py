@@ -85,11 +85,13 @@ def test_a_distance_equals_its_definition(seed):
     ends, alarms = range(window, calibration + 1), 0
     thresholds = [1.25 * max(distance(each, end, value) for end in ends for value in (-1, 0, 1)) for each in (0, 1)]
     for end, counts in enumerate(moves.cumsum(axis=0), 1):
-        rows, found = streams.step(counts[None], np.ones(1, bool))
+        rows, found, limits = streams.step(counts[None], np.ones(1, bool))
         expected = [
             (distance(each, end, v), thresholds[each]) for each in (0, 1) for v in (-1, 0, 1) if end > calibration
         ]
-        assert np.abs(found).sum() == pytest.approx(sum(each for each, threshold in expected if each > threshold))
+        assert np.abs(found)[np.abs(found) > limits].sum() == pytest.approx(
+            sum(each for each, threshold in expected if each > threshold)
+        )
         alarms += len(rows)
     assert alarms
 
@@ -113,7 +115,7 @@ def test_the_gas_gives_each_cluster_a_node_and_grows_along_a_ring():
 def test_reproduce(capsys):
     assert not app(["reproduce", "goal-generation", "--repeats", "1", "--out", "out", "--json"], standalone_mode=False)
     claims = json.loads(capsys.readouterr().out)["claims"]
-    assert len(claims) == 16 and all(each.keys() == {"claim", "paper", "measured", "holds"} for each in claims)
+    assert len(claims) == 17 and all(each.keys() == {"claim", "paper", "measured", "holds"} for each in claims)
     assert all(each["holds"] is not False for each in claims[3:] if " s to learn" not in each["claim"])
     assert {"claims.csv", "confusion.png", "scores.png"} < {path.name for path in Path("out").iterdir()}
     with pytest.raises(UsageError, match="did you mean 'goal-generation'"):

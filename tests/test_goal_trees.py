@@ -99,6 +99,8 @@ def test_the_commands(capsys):
     fresh = arrangements(FOUR, 30, 1)
     predicted = json.loads(output("predict", write({"state": e["state"]} for e in fresh), "--name", "towers", "--json"))
     assert predicted["goals"] == [each["goal"] for each in fresh] and predicted["accuracy"] is None
+    with pytest.raises(UsageError, match="line 1: 'top' has 2 arguments here, and 1"):
+        GoalTree.load("m", "roof").predict(write([{"state": "(top a b)"}]))
     for name, message in ((None, "several goal trees"), ("rof", "did you mean 'roof'")):
         with pytest.raises(UsageError, match=message):
             GoalTree.load("m", name)
@@ -116,12 +118,13 @@ def test_a_file_as_people_save_it():
         ({"state": "(on a b"}, "the key 'goal' is missing"),
         (ROOF | {"state": "(on a b"}, "state: line 1, column 1: this '.' is never closed"),
         (ROOF | {"goals": []}, "did you mean 'goal'"),
-        (ROOF | {"state": "(on a)"}, "'on' has . arguments here, and 2 elsewhere"),
+        (ROOF | {"state": "(on a) (roof t)"}, "'on' has . arguments here, and 2 elsewhere"),
         (ROOF | {"state": "(on ?x b)"}, "no variables"),
         (ROOF | {"state": "(not (on a b))"}, "only what holds"),
         (ROOF | {"goal": "(and (on a b) (on b c))"}, "a single fact"),
         (ROOF | {"goal": "(on a b) (on b c)"}, "give a list"),
         (ROOF | {"state": [["on", "a"]]}, "should be text"),
+        (ROOF | {"goal": "(on t home)"}, "names 'home', but no rule could pick that out"),
         ([], "should be like"),
     ],
 )

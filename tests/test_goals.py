@@ -27,6 +27,7 @@ idle = [-1, -1, -1]
 DIRT = {"name": "dirt", "match": "(dirty ?r)", "goal": "(not (dirty ?r))"}
 DRAUGHT = {"name": "draught", "surprise": "(wet ?r)", "cause": "(open ?other)"}
 LEAK = {"name": "leak", "surprise": "(wet ?r)", "cause": "(leaking ?r)"}
+ALONE = {"meta": {"advise": False}}
 QUICK = {"calibration": 12, "window": 4}
 EVERYTHING = {
     "environment.options": {"chaos": 0.3, "length": 70, "goals": [[5, "(lit r2) (lit r7)"], [40, "(at r5)"]]},
@@ -103,7 +104,7 @@ def test_a_waiting_goal_decays_until_it_is_forgotten_unless_its_drive_fires(live
     ]
     changes = live(given=given, drives=drives, goals={"half_life": 2})
     assert story(changes, "forgotten", "achieved") == [
-        *[(6, "g1", "forgotten"), (8, "a", "forgotten"), (11, "g0", "achieved"), (13, "b", "achieved")]
+        *[(6, "g1", "forgotten"), (8, "a", "forgotten"), (11, "g0", "achieved"), (12, "b", "achieved")]
     ]
 
 
@@ -125,12 +126,15 @@ def test_precedence_lends_urgency_and_children_go_with_their_parent(live):
 
 def test_the_standing_goal_follows_the_scene_and_an_episode_empties_the_queue(live):
     changes = live(world={"goals": [[0, "(at r6)"], [2, "(LIT r5)"]], "length": 4}, steps=5)
-    assert changes[changes.event == "dropped"].reason.tolist() == ["it is no longer asked for", "the episode has ended"]
+    assert changes[changes.event.isin(ENDINGS)].reason.tolist() == [
+        "it is no longer asked for",
+        "the episode has ended",
+    ]
     assert changes[changes.event == "pursued"].goal.tolist() == ["(at r6)", "(lit r5)", "(at r6)"]
 
 
 def test_an_impossible_goal_leaves_time_for_useful_work(live):
-    changes = live(steps=60, drives=[DIRT], world={"events": [[0, "+dirty r2"]], "goals": [[0, "(at r7)"]]})
+    changes = live(steps=60, drives=[DIRT], world={"events": [[0, "+dirty r2"]], "goals": [[0, "(at r7)"]]}, **ALONE)
     assert story(changes, *ENDINGS) == [
         (1, "standing", "impossible"),
         (4, "dirt", "achieved"),
@@ -145,18 +149,20 @@ def test_an_impossible_goal_leaves_time_for_useful_work(live):
         ("(lit r7) (lit r1) (at r7) (lit r2)", "(and (lit r1) (lit r2))"),
         ("(at r1) (at r2) (lit r3)", "(and (at r1) (lit r3))"),
         ("(at r1) (at r2) (at r3)", "(at r1)"),
+        ("(at r1) (at r1) (at r2)", "(at r1)"),
+        ("(forall (?r - room) (lit ?r))", f"(and {' '.join(f'(lit r{n})' for n in range(7))})"),
         ("(lit r7)", None),
     ],
 )
 def test_the_meta_level_weakens_a_goal_to_one_that_can_be_reached(live, goal, reached):
-    last = live(given=[{"goal": goal}], meta={}).iloc[-1]
+    last = live(60, given=[{"goal": goal}]).iloc[-1]
     assert (last.event, last.goal) == (("achieved", reached) if reached else ("abandoned", goal))
 
 
 def test_the_meta_level_demotes_and_then_abandons_what_keeps_failing(live):
     options = {"given": [{"goal": "(lit r0)", "priority": 1.5}, {"goal": "(at r1)"}], "world": {"broken": [2]}}
-    assert not story(live(**options), *ENDINGS)
-    events = [each[1:] for each in story(live(**options, meta={}), "reprioritised", *ENDINGS)]
+    assert not story(live(**options, **ALONE), *ENDINGS)
+    events = [each[1:] for each in story(live(**options), "reprioritised", *ENDINGS)]
     assert events == [("g0", "reprioritised"), ("g1", "achieved"), ("g0", "reprioritised"), ("g0", "abandoned")]
 
 
@@ -168,6 +174,31 @@ def test_a_goal_that_the_planner_labours_over_gives_way(run, tmp_path):
     events = story(run("blocks", steps=45, overrides=overrides).goals, "reprioritised", "achieved")
     assert events[:2] == [(2, "standing", "reprioritised"), (5, "standing", "reprioritised")]
     assert events[-1][1:] == ("work", "achieved")
+
+
+def test_a_goal_whose_progress_another_undoes_is_promoted(live):
+    drives = [{"name": "fear", "match": "(at r3)", "goal": "(at r0)", "priority": 2}]
+    assert ("g0", "achieved") in [each[1:] for each in story(live(60, given=[{"goal": "(at r5)"}], drives=drives))]
+
+
+def test_a_goal_that_holds_before_its_turn_is_kept(live):
+    given = [{"goal": "(at r3)"}, {"goal": "(at r0)", "after": "g0"}, {"goal": "(at r0)", "after": "g1"}]
+    assert story(live(given=given), *ENDINGS) == [(3, "g0", "achieved"), (6, "g1", "achieved"), (6, "g2", "achieved")]
+
+
+def test_an_equal_goal_from_another_source_stands_alone(live):
+    stuck = [{"goal": "(lit r7) (lit r3)"}, {"goal": "(lit r7) (lit r3)", "at": 1, "priority": 2}]
+    assert len(story(live(given=stuck), "achieved")) == 2
+    options = {"drives": [DIRT | {"when": "clock > 5"}], "world": {"events": [[0, "+dirty r6"]]}}
+    assert (6, "dirt", "posted") in story(live(given=[{"goal": "(not (dirty r6))", "deadline": 5}], **options))
+
+
+@pytest.mark.parametrize("priority", [5, "1 / (0 * clock)"])
+def test_a_failing_plan_lets_go_even_without_interruption(live, priority):
+    drives, world = [{"name": "d", "goal": "(lit r0)", "priority": priority}], {"broken": [2]}
+    given = [{"goal": "(at r1)", "priority": 9, "at": 1}]
+    changes = live(given=given, drives=drives, world=world, goals={"interrupt": False})
+    assert story(changes, "achieved") == [(2 if priority == 5 else 11, "g0", "achieved")]
 
 
 def test_a_failed_plan_posts_a_goal_to_repair_it(live):
@@ -223,7 +254,7 @@ def test_every_goal_has_a_whole_story_and_resuming_changes_nothing(write_agent, 
             alive = alive - {number} if event in ENDINGS else alive | {number}
             pursued = number if event in ("pursued", "resumed") else pursued
             pursued = None if event == "interrupted" or pursued not in alive else pursued
-    assert whole.metrics["goals_dropped"] == whole.goals.event.isin(ENDINGS - {"achieved"}).sum()
+    assert whole.metrics["goals_dropped"] == whole.goals.event.isin(ENDINGS - {"achieved", "closed"}).sum()
 
 
 @pytest.mark.parametrize(
@@ -241,7 +272,7 @@ def test_every_goal_has_a_whole_story_and_resuming_changes_nothing(write_agent, 
         ({"explanations": [{"name": "x", "cause": "(open ?r)"}]}, r"needs a `surprise`, or else .* \[anomalies\]"),
         ({"explanations": [LEAK | {"surprise": "(wet ?r) (lit ?r)"}]}, "surprise.*should be one fact"),
         ({"generators": [{"name": "g"}]}, "needs `examples`, or else a --memory"),
-        ({"generators": [{"name": "g", "examples": [{"state": "", "goal": "(lid a)"}]}]}, "examples.*mean 'lit'"),
+        ({"generators": [{"name": "g", "examples": [{"state": "(at a)", "goal": "(lid a)"}]}]}, "examples.*mean 'lit'"),
         ({"anomalies": {"window": 300}}, "at least two windows"),
         ({"meta": {}, "motor": {}, "states.acting.step": "go"}, "needs `idle`"),
     ],

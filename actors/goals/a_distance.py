@@ -58,8 +58,8 @@ class Streams:
         )
         self._usual, self._thresholds = np.zeros(shape), np.full(shape, np.inf)
 
-    def step(self, counts: Array, stepped: Array) -> tuple[Array, Array]:
-        """Returns the agents with a distance beyond its threshold, and theirs, with 0 for the bins that are within."""
+    def step(self, counts: Array, stepped: Array) -> tuple[Array, Array, Array]:
+        """Returns the agents with a distance beyond its threshold, with all their distances and thresholds."""
         window, size, rows = self.window, self._section.window, np.flatnonzero(stepped)
         bins, places = (np.sign(counts - window.counts) + 1)[rows], window.steps[rows] % size
         entering = bins[..., None] == np.arange(BINS)
@@ -73,9 +73,8 @@ class Streams:
             self._calibrate(rows[is_calibrating], entering[is_calibrating])
         rows = rows[~is_calibrating & (window.steps[rows] >= size)]
         distances = a_distance(self._usual[rows], window.held[rows] / size)
-        distances *= np.abs(distances) > self._thresholds[rows]
-        distances = distances.reshape(len(rows), self._usual[0].size)
-        return rows[is_beyond := distances.any(axis=1)], distances[is_beyond]
+        is_beyond = (np.abs(distances) > self._thresholds[rows]).any(axis=(1, 2))
+        return rows[is_beyond], distances[is_beyond], self._thresholds[rows[is_beyond]]
 
     def settle(self, rows: Array) -> None:
         """Works out the thresholds of those among these agents that have been calibrated."""

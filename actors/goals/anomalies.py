@@ -15,6 +15,8 @@ from icarus.knowledge.schema import AnomaliesSection
 from icarus.runtime import kernels
 from icarus.runtime.module import Array, Rows, restore_arrays
 
+_FINEST = 0.05
+"""The gas sees each distance in units of its threshold, or of this."""
 _LEARNED = (*(f"norm.{name}" for name in Norm._fields), *(f"gas.{name}" for name in Gas._fields))
 
 
@@ -42,15 +44,16 @@ class Anomalies:
             counts = b"".join([self._counted(self._views[row]) for row in rows])
             self._counts[rows] = np.frombuffer(counts, np.int32).reshape(len(rows), -1)
         stepped = briefing.active & ~briefing.first
-        acute, distances = self._streams.step(self._counts, stepped)
+        acute, distances, thresholds = self._streams.step(self._counts, stepped)
         winners, is_new = np.zeros_like(acute), self._calm_in[acute] == 0
-        adapt(self._gas, acute, distances / np.sqrt((distances * distances).sum(axis=1, keepdims=True)), winners)
+        vectors = (distances / np.maximum(thresholds, _FINEST)).reshape(len(acute), self._gas.nodes.shape[2])
+        adapt(self._gas, acute, vectors / np.sqrt((vectors * vectors).sum(axis=1, keepdims=True)), winners)
         self._calm_in -= stepped & (self._calm_in > 0)
         self._calm_in[acute], self.types[acute] = self._section.window, winners
         self.types[self._calm_in == 0] = NO_NODE
         self.is_acute = self._calm_in == self._section.window
         self.noted[acute[is_new]] += 1
-        largest = np.abs(distances[is_new]).reshape(-1, len(self.predicates), BINS).max(axis=2)
+        largest = (np.abs(distances) * (np.abs(distances) > thresholds))[is_new].max(axis=2)
         return [
             (row, each.max(), " ".join(self.predicates[place] for place in np.flatnonzero(each)))
             for row, each in zip(acute[is_new].tolist(), largest, strict=True)

@@ -13,7 +13,7 @@ from icarus.runtime.module import Array
 
 ANY = 0
 """In a denial, an argument that may be anything. Variables count from 1, since column 0 is the example."""
-_MOST_ROWS = 5_000_000
+_MOST_ROWS, _ROWS_A_JOIN_COSTS = 5_000_000, 1_000
 _MOST_PATTERNS = 64
 
 
@@ -55,6 +55,8 @@ class Corpus:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples, self.objects = examples, list[dict[str, int]]()
+        self.effort_left = 0
+        """In rows that joins give. Searching is shallow once it is spent, which bounds the time for what cannot be learned."""
         self.size, facts = 0, dict[str, list[list[int]]]()
         for number, example in enumerate(examples):
             atoms = [*example.state, *(goal.atom for goal in example.goals or ())]
@@ -67,6 +69,7 @@ class Corpus:
             name: [self._index(np.array(facts[name]), place) for place in range(len(facts[name][0]))]
             for name in sorted(facts)
         }
+        self.arities = {name: len(indices) - 1 for name, indices in self._indices.items()}
 
     def refinements(self, table: Table, most_rows: int) -> Iterator[Refinement]:
         """Each literal that could come next, and holds or fails for some rows."""
@@ -117,6 +120,7 @@ class Corpus:
             return keys[:0], facts[:0]
         if total > most_rows:
             raise TooManyBindings
+        self.effort_left -= total + _ROWS_A_JOIN_COSTS
         rows = np.arange(len(keys)).repeat(counts)
         return rows, facts.take((ends.take(keys) - totals).take(rows) + np.arange(total), axis=0)
 

@@ -12,6 +12,7 @@ from icarus.actors.sight import Sight
 from icarus.actors.views import View
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import Evaluator
+from icarus.knowledge.schema import MAX_PRIORITY
 from icarus.runtime.module import Array
 
 Urge = tuple[Match, float, int]
@@ -63,7 +64,9 @@ class Drive:
             some = readings[start:][: len(self._blank)]
             evaluator.evaluate(some if len(some) == len(self._blank) else np.resize(some, self._blank.shape))
             fires = evaluator.tests[0] & (evaluator.numbers[0] > self._least)
-            priorities[start:][: len(some)] = np.where(fires, evaluator.numbers[0], 0)[: len(some)]
+            priorities[start:][: len(some)] = np.where(fires, np.minimum(evaluator.numbers[0], MAX_PRIORITY), 0)[
+                : len(some)
+            ]
         return priorities.tolist(), (priorities.view(np.int64) >> _LEVEL_SHIFT).tolist()
 
     def _weigh_each_match(self, readings: Array, active: Array, sight: Sight) -> tuple[list[Any], list[Any]]:
@@ -95,7 +98,7 @@ def keep_up(queue: GoalQueue, source: str, urges: list[Urge], reason: str) -> No
             if goal.level != level:
                 goal.priority, goal.level, goal.fading_since = priority, level, None
                 queue.record(goal, "reprioritised", reason)
-        elif not queue.is_barred(text):
+        elif queue.takes(source, text):
             if not (goal := queue.post(source, text, priority, f"{reason} on {condition}" if condition else reason)):
                 break
             goal.level = level

@@ -99,8 +99,7 @@ class Explanations:
         for each in sorted(hypotheses, key=standing, reverse=True):
             source, (goal, cause, _), effect = each
             reason = f"{cause} explains {effect}" + ", and this has worked before" * (standing(each) > [0, 0, 0])
-            is_open = not queue.is_barred(goal) and (source, goal) not in queue.goals
-            if is_open and queue.post(source, goal, self._section(source).priority, reason):
+            if queue.takes(source, goal) and queue.post(source, goal, self._section(source).priority, reason):
                 return Trial(kind, source, goal)
         return None
 

@@ -35,19 +35,24 @@ class Goal:
 
 
 class GoalQueue:
-    __slots__ = ("_barred", "_changes", "_count", "_motives", "_row", "_since", "current", "goals", "now")
-
     def __init__(self, motives: Motives, row: int, changes: list[Change]) -> None:
         """It adds to `changes`. Set `now` before asking anything else of it."""
         self._motives, self._row, self._changes = motives, row, changes
         self.goals: dict[tuple[str, str], Goal] = {}
         """By source and text as asked, in the order of posting."""
         self.current: Goal | None = None
-        self._barred: dict[str, int] = {}
+        self._barred: dict[tuple[str, str], int] = {}
         self._count = self._since = self.now = 0
+        self.has_choice = self.is_unplanned = False
+        """Whether another goal could be pursued; and whether no plan is in progress, that it would interrupt."""
 
-    def is_barred(self, text: str) -> bool:
-        return self._barred.get(text, 0) > self.now
+    def takes(self, source: str, text: str) -> bool:
+        """Unless it has that goal already, or has lately given it up."""
+        return (source, text) not in self.goals and self._barred.get((source, text), 0) <= self.now
+
+    def must_wait(self, goal: Goal) -> bool:
+        after = self._motives.sources[goal.source].section.after
+        return bool(after) and any(each.source in after for each in self.goals.values())
 
     def of(self, source: str) -> list[Goal]:
         return [goal for goal in self.goals.values() if goal.source == source]
@@ -90,14 +95,16 @@ class GoalQueue:
         if goal is self.current:
             self._let_go(goal)
         if goal.text != goal.asked or event in ("expired", "impossible", "abandoned"):
-            self._barred = {text: until for text, until in self._barred.items() if until > self.now}
-            self._barred[goal.asked] = self.now + max(self._motives.section.retry, _RESTS * goal.pursued_for)
+            self._barred = {key: until for key, until in self._barred.items() if until > self.now}
+            self._barred[goal.source, goal.asked] = self.now + max(
+                self._motives.section.retry, _RESTS * goal.pursued_for
+            )
         for child in [each for each in self.goals.values() if each.parent == goal.number]:
             self.end(child, "dropped", f"its parent, goal {goal.number}, is {event}")
 
     def clear(self, reason: str) -> None:
-        for goal in list(self.goals.values()):
-            self.end(goal, "dropped", reason)
+        for goal in reversed(list(self.goals.values())):
+            self.end(goal, "closed", reason)
         self._barred.clear()
 
     def end_if_due(self, goal: Goal) -> None:
@@ -118,7 +125,8 @@ class GoalQueue:
         section, current = self._motives.section, self.current
         urgencies, edge = self._urgencies(), 1 + section.margin
         ready = [goal for goal in self.goals.values() if goal.number in urgencies]
-        if current and section.interrupt and len(self.goals) > 1:
+        self.has_choice, may_switch, self.is_unplanned = len(ready) > 1, section.interrupt or self.is_unplanned, False
+        if current and may_switch and len(self.goals) > 1:
             best = max(ready, key=lambda goal: urgencies[goal.number])
             if current.number not in urgencies:
                 self.set_aside(f"it must wait for goal {best.number}" if len(ready) == 1 else "it must wait for others")
@@ -148,10 +156,12 @@ class GoalQueue:
 
     def save(self) -> Any:
         current = self.current.number if self.current else NO_GOAL
-        return list(map(astuple, self.goals.values())), current, self._barred, self._count, self._since
+        rest = self._count, self._since, self.has_choice, self.is_unplanned
+        return list(map(astuple, self.goals.values())), current, list(self._barred.items()), *rest
 
     def restore(self, saved: Any) -> None:
-        goals, current, self._barred, self._count, self._since = saved
+        goals, current, barred, self._count, self._since, self.has_choice, self.is_unplanned = saved
+        self._barred = dict(barred)
         for goal in (Goal(*fields) for fields in goals):
             self.goals[goal.source, goal.asked] = goal
         self.current = self.numbered(current)

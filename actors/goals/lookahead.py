@@ -33,7 +33,7 @@ def candidates(corpus: Corpus, start: Table, classes: Array, judge: Judge, beam:
     most_rows = _SPARE_ROWS + 2 * (len(start.origins) + facts)
     tables, seen, found = [(Conjunction(), start)], set[int](), list[Candidate]()
     best = -np.inf
-    for _ in range(LOOKAHEAD):
+    for _ in range(LOOKAHEAD if corpus.effort_left > 0 else 2):
         steps = [step for before, table in tables for step in _new_steps(corpus, before, table, most_rows, seen)]
         if not steps:
             break

@@ -8,9 +8,10 @@ from icarus.actors.sight import MAX_INSTANTIATIONS
 from icarus.actors.views import View, Views
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Universe
-from icarus.knowledge.logic import TRUE, Formula, as_text, substituted
+from icarus.knowledge.logic import TRUE, Formula, Quantified, as_text, conjunction, conjuncts, substituted
 from icarus.knowledge.pddl.problems import read_goal
 from icarus.knowledge.pddl.syntax import Text
+from icarus.knowledge.schema import MAX_GOALS
 from icarus.runtime.errors import UsageError, did_you_mean
 
 
@@ -28,6 +29,19 @@ class Matching:
         self.holds, self.matches = views.memoized(self._holds), views.memoized(self._matches)
         self.standing_goal = views.memoized(self._standing_goal)
         self._formula, self._check_names = views.memoized(_formula), views.memoized(self._check_names_in)
+
+    def spelled_out(self, view: View, goal: str) -> str:
+        """With a part for each instance of a `forall`, if those are not too many, so that some can be left out."""
+        if "(forall " not in goal or not (formula := self._formula(view.universe, goal)):
+            return goal
+        parts: list[Formula] = []
+        for part in conjuncts(formula):
+            if isinstance(part, Quantified) and part.universal:
+                bindings = islice(view.situation.solutions(part.variables, TRUE, {}), MAX_GOALS + 1)
+                parts += [substituted(part.body, binding) for binding in bindings]
+            else:
+                parts.append(part)
+        return as_text(conjunction(parts)) if len(parts) <= MAX_GOALS else goal
 
     def _holds(self, view: View, goal: str) -> bool | None:
         """None if it names what is no longer there."""

@@ -7,20 +7,23 @@ import numpy as np
 
 from icarus.actors.goals.anomalies import Anomalies
 from icarus.actors.goals.explanations import Explanations, Surprises
-from icarus.actors.goals.goal_queue import GoalQueue
+from icarus.actors.goals.goal_queue import NO_GOAL, GoalQueue
 from icarus.actors.goals.matching import Matching
 from icarus.actors.goals.sources import Sources
 from icarus.actors.memory import saved as saved_memory
 from icarus.actors.messages import ENDINGS, Advice, Briefing, Change, Intentions, Setbacks, Trace
 from icarus.actors.sight import Sight
-from icarus.actors.views import Views
+from icarus.actors.views import View, Views
 from icarus.environments.binding import Binding
 from icarus.knowledge.goals import REPAIR
 from icarus.knowledge.logic import written
+from icarus.knowledge.schema import MAX_PRIORITY
 from icarus.runtime.module import Array, Cohort, Rows, Store, restore_arrays
 
 _TALLIES = ("posted", "achieved", "interrupted", "dropped")
-_TALLY_OF = dict.fromkeys(ENDINGS, 3) | {event: place for place, event in enumerate(_TALLIES)}
+_TALLY_OF = dict.fromkeys(ENDINGS - {"closed"}, 3) | {event: place for place, event in enumerate(_TALLIES)}
+_STALE = -2
+"""In place of the number of the motor's goal: it is to drop its plan, whichever goal comes next."""
 
 
 class Goals(Store):
@@ -39,12 +42,14 @@ class Goals(Store):
         self._explanations = Explanations(agent, self._matching, self._views)
         self._changes: list[Change] = []
         self._queues = [GoalQueue(agent.motives, row, self._changes) for row in range(count)]
-        self._intended: list[str | None] = [None] * count
+        self._intended = [NO_GOAL] * count
+        """The number of the goal that the motor has."""
         self._arrays: dict[str, Array] = {"due": np.zeros(count), "began": np.zeros(count, np.int64)}
         self._tallies = self._arrays["tallies"] = np.zeros((count, len(_TALLIES)), np.int64)
         self._calls = [b""] * count
         self._digests: list[bytes] = []
         """After a restart, of the views before it."""
+        self._has_precedence = any(source.section.after for source in agent.motives.sources.values())
         self._looks = any(source.columns for source in agent.motives.sources.values())
         domain, section = agent.planning.base.domain, agent.sections.anomalies
         self._anomalies = section and Anomalies(section, domain, count)
@@ -89,34 +94,35 @@ class Goals(Store):
             if row in self._first:
                 queue.clear("the episode has ended")
                 self._explanations.end_trials(row)
-                self._intended[row], began[row], self._arrays["began"][row] = None, self._tick, self._tick
+                self._intended[row], began[row], self._arrays["began"][row] = NO_GOAL, self._tick, self._tick
             due[row] = self._consider(row, queue, began[row], surprises.get(row, ()), kinds[row], acute[row])
-            goal = queue.current.text if queue.current else None
-            if goal != self._intended[row] or (goal and row in self._onsets and self._section.interrupt):
-                self._intended[row] = goal
-                intentions.append((row, goal))
+            if (number := queue.current.number if queue.current else NO_GOAL) != self._intended[row]:
+                self._intended[row] = number
+                intentions.append((row, queue.current.text if queue.current else None))
         return Intentions(intentions)
 
     def review(self, verdicts: Setbacks) -> None:
         self._take(verdicts)
-        self._waiting = verdicts.waiting
+        self._waiting = dict.fromkeys(verdicts.waiting)
 
     def trace(self) -> Trace:
         queues = ((row, self._queues[row]) for row in self._waiting)
-        stalled = [(row, queue.current.number) for row, queue in queues if queue.current and len(queue.goals) > 1]
-        return Trace(self._changes, stalled)
+        stalled = [(row, queue.current.number) for row, queue in queues if queue.current and queue.has_choice]
+        situations = [(each[0], self._views.of[each[0]].digest) for each in self._changes if each[4] == "interrupted"]
+        return Trace(self._changes, stalled, situations)
 
     def heed(self, advice: Advice) -> None:
         for row, number, factor, weaker, reason in advice.responses:
             queue = self._wake(row)
             if not (goal := queue.numbered(number)):
                 continue
-            if not factor * queue.priority(goal):
+            if not factor > 0:
                 queue.end(goal, "abandoned", reason)
                 continue
-            goal.weight *= factor
+            goal.weight = min(max(goal.weight * factor, 1 / MAX_PRIORITY), MAX_PRIORITY)
+            queue.is_unplanned |= row in self._waiting
             if weaker:
-                goal.text, goal.stuck = weaker, None
+                goal.text, goal.stuck, self._intended[row] = weaker, None, _STALE
             queue.record(goal, "weakened" if weaker else "reprioritised", reason)
 
     def record(self) -> dict[str, Any] | None:
@@ -177,36 +183,44 @@ class Goals(Store):
     def _consider(self, row: int, queue: GoalQueue, began: int, surprises: Surprises, kind: int, acute: bool) -> float:
         """Returns the next step at which something falls due."""
         view, interrupts = self._views.of[row], self._section.interrupt
-        for goal in list(queue.goals.values()):
-            if holds := self._matching.holds(view, goal.text):
+        self._end_goals(view, queue)
+        if interrupts and row in self._onsets and queue.current:
+            queue.set_aside(f"an anomaly of type {kind} shows in {self._onsets[row]}")
+            self._intended[row] = _STALE
+        is_open = queue.current is None or (interrupts and bool(surprises))
+        next_verdict = self._explanations.respond(row, view, queue, surprises, kind, acute)
+        next_given = self._tick + self._sources.post(row, view, queue, self._tick - began, is_open)
+        while self._has_precedence and self._end_goals(view, queue):
+            pass  # one whose turn has come may hold already
+        queue.choose()
+        return min(next_given, next_verdict, queue.due())
+
+    def _end_goals(self, view: View, queue: GoalQueue) -> bool:
+        """Says whether any has ended."""
+        for goal in (goals := list(queue.goals.values())):
+            if (holds := self._matching.holds(view, goal.text)) and not queue.must_wait(goal):
                 queue.end(goal, "achieved", "it holds")
             elif holds is None:
                 queue.end(goal, "impossible", "something that it names is gone")
             else:
                 queue.end_if_due(goal)
-        if queue.current is None:
-            self._intended[row] = self._intended[row] and ""  # even the same goal needs a new plan now
-        if interrupts and row in self._onsets:
-            queue.set_aside(f"an anomaly of type {kind} shows in {self._onsets[row]}")
-        is_open = queue.current is None or (interrupts and bool(surprises))
-        next_given = self._tick + self._sources.post(row, view, queue, self._tick - began, is_open)
-        next_verdict = self._explanations.respond(row, view, queue, surprises, kind, acute)
-        queue.choose()
-        return min(next_given, next_verdict, queue.due())
+        return len(queue.goals) < len(goals)
 
     def _take(self, setbacks: Setbacks) -> None:
         for row, step, preconditions in setbacks.failures:
             if goal := (queue := self._wake(row)).current:
+                queue.is_unplanned = True
                 queue.record(goal, "failed", f"the step {written(step)} has failed")
                 if preconditions and self._section.repair and goal.source != REPAIR:
                     self._post_repair(queue, preconditions, written(step))
         for row, reason in setbacks.impasses:
             if goal := (queue := self._wake(row)).current:
-                goal.stuck = f"there is no plan: {reason}"
+                queue.is_unplanned, goal.stuck = True, f"there is no plan: {reason}"
+                goal.text = self._matching.spelled_out(self._views.of[row], goal.text)
                 queue.record(goal, "stuck", goal.stuck)
 
     def _post_repair(self, queue: GoalQueue, text: str, step: str) -> None:
-        if queue.current and not queue.is_barred(text) and (REPAIR, text) not in queue.goals:
+        if queue.current and queue.takes(REPAIR, text):
             queue.post(REPAIR, text, queue.priority(queue.current), f"the step {step} needs it", queue.current)
 
     def _wake(self, row: int) -> GoalQueue:

@@ -7,7 +7,8 @@ import numpy as np
 from icarus.runtime.kernels import called, kernel
 from icarus.runtime.module import Array
 
-WINNER_RATE, NEIGHBOUR_RATE, OLDEST_EDGE, INSERTION_PERIOD = 0.2, 0.006, 50, 100
+WINNER_RATE, NEIGHBOUR_RATE, OLDEST_EDGE, INSERTION_PERIOD = 0.02, 0.0006, 50, 100
+"""The rates are a tenth of Fritzke's, at which one long anomaly would drag a node over from another kind."""
 ERROR_SHARE, ERROR_DECAY = 0.5, 0.995
 NOVELTY = 1.0
 """The squared distance beyond which an input is a node at once, since a new kind of trouble cannot wait for one."""

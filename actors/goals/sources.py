@@ -69,7 +69,7 @@ class Sources:
         if section.at != self._age:
             return
         name, priority, text = section.name, section.priority, as_text(self._motives.sources[section.name].goal)
-        if self._matching.holds(view, text):
+        if not section.after and self._matching.holds(view, text):
             queue.refuse(name, text, priority, "achieved", "it holds when it is given")
         elif not queue.post(name, text, priority, "it is given"):
             is_orphan = section.parent and not queue.of(section.parent)
@@ -82,5 +82,5 @@ class Sources:
             return
         if section.name in self.trees:  # `check` has no memory to take it from
             scenario, goals = self._proposals(section.name, view)
-            if text := next((text for text in goals if not queue.is_barred(text)), None):
+            if text := next((text for text in goals if queue.takes(section.name, text)), None):
                 queue.post(section.name, text, section.priority, f"its tree finds scenario {scenario}")

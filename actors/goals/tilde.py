@@ -1,6 +1,7 @@
 """Tilde (Blockeel and De Raedt, 1997): a decision tree whose tests are conjunctions of literals."""
 
 from functools import partial
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,7 @@ from icarus.runtime.module import Array
 
 MAX_DEPTH = 30
 _SAMPLE, _FINALISTS, _MOST_INHERITED = 80, 6, 10
-_CONFIDENCE = 0.69
-"""In standard deviations: C4.5's 25%."""
+_CONFIDENCE = 0.25
 
 
 class Node(NamedTuple):
@@ -92,12 +92,13 @@ def _bits(counts: Array) -> Array:
 
 
 def _pessimistic_errors(node: Node) -> float:
-    """C4.5's estimate, by the upper end of Wilson's interval."""
+    """C4.5's estimate, from the upper end of a confidence interval."""
     if node.branches:
         return sum(map(_pessimistic_errors, node.branches))
-    total, square = node.counts.sum(), _CONFIDENCE**2
-    errors = total - node.counts.max()
-    spread = _CONFIDENCE * np.sqrt(errors * (1 - errors / total) + square / 4)
+    total, square = node.counts.sum(), NormalDist().inv_cdf(_CONFIDENCE) ** 2
+    if (errors := total - node.counts.max() + 0.5) < 1:
+        return float(total * (1 - _CONFIDENCE ** (1 / total)))
+    spread = np.sqrt(square * (errors * (1 - errors / total) + square / 4))
     return float(total * (errors + square / 2 + spread) / (total + square))
 
 

@@ -16,7 +16,9 @@ from icarus.knowledge.logic import Literal
 _WINDOW, _ROUNDS, _CHECKED = 16, 6, 1_000
 _WRONG_TUPLES = 250
 """Of one example. If it has more, these are drawn from them."""
-_GOALS_CHECKED = 20
+_EFFORT = 100_000_000
+"""For one scenario's rules: some seconds."""
+_GOALS_CHECKED, _MISSES_A_LITERAL = 20, 0.25
 
 Window = dict[int, set[Literal]]
 """Some examples, each with wrong goals that rules have given for it."""
@@ -26,11 +28,13 @@ def train(examples: Sequence[Example]) -> TFTree:
     corpus, names = Corpus(examples), [example.scenario or ONE_SCENARIO for example in examples]
     scenarios = {name: number for number, name in enumerate(sorted(set(names)))}
     labels, nodes = np.array([scenarios[name] for name in names]), list[Node]()
+    corpus.effort_left = 2 * _EFFORT
     _flatten(root := tilde.tilde(corpus, labels), list(scenarios), nodes, [], 0)
     reached = sorted({node.scenario for node in nodes if not node.branches})
     arriving = np.sort(tilde.rightly_classified(root))  # rules are of use only for the states that reach them
     members = {name: arriving[labels[arriving] == scenarios[name]] for name in reached}
-    return TFTree(tuple(nodes), tuple(rule for name in reached for rule in _windowed(corpus, name, members[name])))
+    rules = tuple(rule for name in reached for rule in _windowed(corpus, name, members[name]))
+    return TFTree(tuple(nodes), rules, corpus.arities)
 
 
 def _windowed(corpus: Corpus, scenario: str, members: Iterable[int]) -> list[Rule]:
@@ -39,20 +43,23 @@ def _windowed(corpus: Corpus, scenario: str, members: Iterable[int]) -> list[Rul
     order = order[:_CHECKED]
     situations = {each: situation_of(examples[each].state, corpus.objects[each]) for each in order}
     window: Window = {each: set() for each in order[:_WINDOW]}
-    best, fewest = list[Rule](), (len(order) + 1, 0)
+    best, fewest, corpus.effort_left = list[Rule](), np.inf, _EFFORT
     for number in range(_ROUNDS):
-        tree, mistakes, misses = TFTree((), tuple(_rules(corpus, scenario, window))), Window(), 0
+        tree, mistakes, misses = TFTree((), tuple(_rules(corpus, scenario, window)), {}), Window(), 0
         for each, situation in situations.items():
             given, right = list(islice(tree.goals(situation, scenario), _GOALS_CHECKED)), examples[each].goals or ()
             is_missed = given[0] not in right if given else bool(right)
             misses += is_missed
             if (wrong := set(given).difference(right)) or is_missed:
                 mistakes[each] = wrong
-        if (misses, len(mistakes)) < fewest:
-            best, fewest = list(tree.rules), (misses, len(mistakes))
+        # Where no rules fit all examples, some of those are probably wrong, and a literal must earn its place.
+        cost = misses and misses + _MISSES_A_LITERAL * sum(len(rule.body) for rule in tree.rules)
+        if (cost := cost + len(mistakes) / (len(order) + 1)) < fewest:
+            best, fewest = list(tree.rules), cost
         elif number > 1:
             break
-        if not (news := [each for each, wrong in mistakes.items() if each not in window or wrong - window[each]]):
+        news = [each for each, wrong in mistakes.items() if each not in window or wrong - window[each]]
+        if not news or corpus.effort_left <= 0:
             break
         window |= {each: window.get(each, set()) | mistakes[each] for each in news[:_WINDOW]}
     return best

@@ -50,6 +50,8 @@ class TFTree(NamedTuple):
     nodes: tuple[Node, ...]
     rules: tuple[Rule, ...]
     """The surest first."""
+    arities: dict[str, int]
+    """Of the predicates in its examples' states."""
 
     def scenario(self, situation: Situation) -> str:
         node = self.nodes[0]
@@ -92,6 +94,7 @@ class TFTree(NamedTuple):
             and all(len(node.branches) in (0, 2) for node in tree.nodes)
             and all(place < each for place, each in branches)
             and all(atom and (atom[0] != EQUALS or len(atom) == 3) for atom in atoms)
+            and all(tree.arities.get(each.atom[0]) == len(each.atom) - 1 for each in tree.literals())
             and all(term[:1] == "?" for atom in atoms for term in atom[1:])
         ):
             raise ValueError("a goal tree makes no sense")

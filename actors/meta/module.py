@@ -7,7 +7,7 @@ from icarus.actors.meta.weakening import parts_of, weakened
 from icarus.environments.binding import Binding
 from icarus.runtime.module import Cohort, Module, Rows
 
-_DEMOTION, _DEMOTIONS, _MOST_WEAKENINGS = 0.5, 2, 30
+_DEMOTION, _DEMOTIONS, _MOST_WEAKENINGS, _SITUATIONS = 0.5, 2, 30, 8
 Response = tuple[float, str | None, str]
 
 
@@ -16,6 +16,8 @@ class History:
     """Of a goal that has had trouble."""
 
     failures: dict[str, int] = field(default_factory=dict)
+    interruptions: dict[bytes, int] = field(default_factory=dict)
+    """By situation, for the latest few."""
     stalled: int = 0
     weakenings: int = 0
     parts: list[str] = field(default_factory=list)
@@ -27,12 +29,12 @@ class Meta(Module):
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
         self.cohort, self.binding = cohort, binding
-        assert binding.agent.sections.meta
-        self._section = binding.agent.sections.meta
+        assert binding.agent.motives and binding.agent.motives.meta
+        self._section = binding.agent.motives.meta
         self._histories: list[dict[int, History]] = [{} for _ in cohort.agents]
 
     def reflect(self, trace: Trace) -> Advice:
-        responses = []
+        responses, situations = [], dict(trace.situations)
         for row, number, _, goal, event, _, reason in trace.changes:
             if event in ENDINGS:
                 self._histories[row].pop(number, None)
@@ -41,6 +43,9 @@ class Meta(Module):
                 response = (
                     self._on_failure(history, reason) if event == "failed" else _on_impasse(history, goal, reason)
                 )
+                responses += [(row, number, *response)] if response else []
+            elif event == "interrupted":
+                response = self._on_interruption(self._histories[row].setdefault(number, History()), situations[row])
                 responses += [(row, number, *response)] if response else []
         for row, number in trace.stalled:
             history = self._histories[row].setdefault(number, History())
@@ -60,6 +65,15 @@ class Meta(Module):
         count = history.failures[reason] = history.failures.get(reason, 0) + 1
         rounds, more = divmod(count, self._section.failures)
         return None if more else (_DEMOTION * (rounds <= _DEMOTIONS), None, f"{reason} {count} times")
+
+    def _on_interruption(self, history: History, situation: bytes) -> Response | None:
+        """Again and again in one situation, it shows that another goal undoes this one's progress."""
+        counts = history.interruptions
+        count = counts[situation] = counts.pop(situation, 0) + 1
+        if len(counts) > _SITUATIONS:
+            del counts[next(iter(counts))]
+        reason = f"it has been interrupted {count} times in the same situation"
+        return None if count % (2 * self._section.failures) else (1 / _DEMOTION, None, reason)
 
 
 def _on_impasse(history: History, goal: str, reason: str) -> Response:

@@ -12,7 +12,7 @@ def parts_of(goal: str) -> list[str]:
             pending += reversed(item[1:])
         else:
             parts.append(_text(item))
-    return parts
+    return list(dict.fromkeys(parts))
 
 
 def weakened(parts: list[str], tried: int, reason: str) -> tuple[list[str], int, list[str]]:

@@ -13,13 +13,13 @@ from icarus.experiments.findings import OURS, SEED_SPACING, THEIRS, Findings, in
 from icarus.result import Result
 from icarus.runtime.scratch import scratch_folder
 
-_AGENTS, _QUIET, _SPELL, _IN_TIME = 10, 100, 50, 20
+_AGENTS, _QUIET, _SPELL, _SPELLS, _IN_TIME = 10, 100, 50, 30, 20
 _UNSTEADY = {"squares": 4, "failure": 0.05}
 """Slips make the streams of a quiet world vary."""
 _CALIBRATED = {"anomalies.calibration": 1_000, "explanations": []}
 _GENERATED: dict[str, Any] = {"explanations": [], "anomalies.calibration": 10**9}
 _CONDITIONS: dict[str, dict[str, Any]] = {
-    "given goals only": _GENERATED | {"generators": [], "drives": [], "environment.options.orders": True},
+    "given goals only": _GENERATED | {"generators": [], "environment.options.orders": True},
     "generated goals": _GENERATED | {"goals.interrupt": False},
     "interruption": {"explanations": []},
     "explanation": {},
@@ -50,9 +50,13 @@ def anomalies(findings: Findings, repeats: int) -> None:
         calm = runs(1_000, quiet, _CALIBRATED, memory=memory)
         rate = 1_000 * len(calm.anomalies) / calm.agent_steps
         findings.claim("At most one false alarm in 1,000 steps of building", None, rate, rate <= 1 and calm.mean_return)
+        hasty = runs(1_000, quiet, {"explanations": []}).anomalies
+        findings.claim(
+            "The same after only 100 steps of an agent's own calibration", None, len(hasty) / runs.agents / 0.9
+        )
         _detection(findings, runs(2 * _QUIET, _UNSTEADY, _CALIBRATED, memory=memory))
         troubled = _UNSTEADY | {"trouble": list(TROUBLES), "spell": _SPELL, "chance": 0.5}
-        _typing(findings, runs(9 * (_QUIET + _SPELL), troubled, _CALIBRATED, memory=memory))
+        _typing(findings, runs(_SPELLS * (_QUIET + _SPELL), troubled, _CALIBRATED, memory=memory, agents=3 * repeats))
 
 
 def _detection(findings: Findings, result: Result) -> None:
@@ -73,14 +77,16 @@ def _typing(findings: Findings, result: Result) -> None:
     spells, moment = np.divmod(result.anomalies.step - _QUIET - 1, _QUIET + _SPELL)
     alarms = result.anomalies.assign(spell=spells, trouble=np.take(TROUBLES, spells % len(TROUBLES)))
     alarms = alarms[(moment < _SPELL + _IN_TIME) & (spells >= 0)]
-    by_type = alarms.groupby(["agent", "type"]).trouble
-    alarms = alarms.assign(is_pure=alarms.trouble == by_type.transform(lambda each: each.mode()[0]))
-    purity, types = alarms.is_pure.mean(), by_type.ngroups / result.agents
-    findings.claim("Three kinds of anomaly are typed with 90% purity", None, purity, purity >= 0.9)
-    findings.claim("Types that an agent gives to its nine spells of those", None, types)
+    # A type for every alarm would be pure. So the first half gives each type its kind, and the second is scored.
+    is_early, keys = alarms.spell < _SPELLS / 2, ["agent", "type"]
+    kinds = alarms[is_early].groupby(keys).trouble.agg(lambda each: each.mode()[0]).rename("kind")
+    late = alarms[~is_early].join(kinds, on=keys).assign(is_pure=lambda each: each.kind == each.trouble)
+    purity, types = late.is_pure.mean(), alarms.groupby(keys).ngroups / result.agents
+    findings.claim("Three kinds of anomaly are typed with 90% purity, on later spells", None, purity, purity >= 0.9)
+    findings.claim(f"Types that an agent gives to its {_SPELLS} spells of those", None, types)
     spells_of_a_kind = result.agents * result.step / (_QUIET + _SPELL) / len(TROUBLES)
     flagged = alarms.drop_duplicates(["agent", "spell"]).groupby("trouble").size() / spells_of_a_kind
-    table = pandas.DataFrame({"flagged": flagged, "purity": alarms.groupby("trouble").is_pure.mean()})
+    table = pandas.DataFrame({"flagged": flagged, "purity": late.groupby("trouble").is_pure.mean()})
     findings.table("anomalies", table.reset_index())
 
 

@@ -61,6 +61,8 @@ def predict(file: FileArgument, memory: MemoryOption, name: NameOption = None, a
     from icarus.goals.goal_tree import GoalTree, accuracy_of
 
     accuracy = accuracy_of(predictions := GoalTree.load(memory, name).predict(file))
+    if unmet := sorted({name for each in predictions for name in each.unmet}):
+        print(printable(f"{file}: the tree has never met, and ignores: {' '.join(unmet)}"), file=sys.stderr)
     if as_json:
         goals, scenarios = [each.goal for each in predictions], [each.scenario for each in predictions]
         print(json.dumps({"goals": goals, "scenarios": scenarios, "accuracy": accuracy}))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from icarus.actors.goals.training import train
 from icarus.actors.memory import saved
 from icarus.actors.memory.tf_tree import TFTree, situation_of
-from icarus.knowledge.examples import Example, read_examples, read_state
+from icarus.knowledge.examples import Example, check_arities, read_examples, read_state
 from icarus.knowledge.logic import Atom, written
 from icarus.runtime.errors import UsageError, did_you_mean
 
@@ -19,6 +19,8 @@ Examples = Place | Iterable[Any]
 class Prediction(NamedTuple):
     scenario: str
     goal: str | None
+    unmet: frozenset[str]
+    """The state's predicates that no example had."""
     is_right: bool | None = None
     """None if the example does not say what is."""
 
@@ -56,10 +58,12 @@ class GoalTree:
     def predict(self, examples: Examples) -> list[Prediction]:
         """They need no `goal`."""
         predictions = []
-        for example in _read(examples, needs_goals=False):
-            scenario, goal, _ = self._predict(example.state)
+        for example in _read(examples, needs_goals=False, known=self._tree.arities):
+            prediction = self._predict(example.state)
             right: list[str | None] = [written(*each) for each in example.goals or ()] or [None]
-            predictions.append(Prediction(scenario, goal, None if example.goals is None else goal in right))
+            predictions.append(
+                prediction._replace(is_right=None if example.goals is None else prediction.goal in right)
+            )
         return predictions
 
     def accuracy(self, examples: Examples) -> float:
@@ -71,9 +75,10 @@ class GoalTree:
         return self._tree.text()
 
     def _predict(self, state: frozenset[Atom]) -> Prediction:
+        check_arities(state, arities := dict(self._tree.arities))
         scenario = self._tree.scenario(situation := situation_of(state))
         goal = next(self._tree.goals(situation, scenario), None)
-        return Prediction(scenario, goal and written(*goal))
+        return Prediction(scenario, goal and written(*goal), frozenset(arities.keys() - self._tree.arities.keys()))
 
 
 def accuracy_of(predictions: Iterable[Prediction]) -> float | None:
@@ -87,6 +92,6 @@ def stored_trees(memory: Path) -> dict[str, Any]:
     return dict(trees)
 
 
-def _read(examples: Examples, *, needs_goals: bool) -> list[Example]:
+def _read(examples: Examples, **options: Any) -> list[Example]:
     source = Path(examples).expanduser() if isinstance(examples, str | PathLike) else examples
-    return read_examples(source, needs_goals=needs_goals)
+    return read_examples(source, **options)

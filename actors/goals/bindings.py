@@ -56,7 +56,7 @@ class Corpus:
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples, self.objects = examples, list[dict[str, int]]()
         self.effort_left = 0
-        """In rows that joins give. Searching is shallow once it is spent, which bounds the time for what cannot be learned."""
+        """In rows that joins give. Once it is spent searches are shallow, so that the unlearnable ends too."""
         self.size, facts = 0, dict[str, list[list[int]]]()
         for number, example in enumerate(examples):
             atoms = [*example.state, *(goal.atom for goal in example.goals or ())]

@@ -1,5 +1,6 @@
 """States with their right goals, from which a goal generator is learned."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -64,7 +65,7 @@ def _example(record: object, needs_goal: bool) -> Example:
     goals = _literals(goal, "goal")
     if isinstance(goal, str) and len(goals) > 1:
         raise UsageError("goal: should be one fact; if any of several is right, give a list of them")
-    name = None if scenario is None else str(scenario).strip().lower()
+    name = None if scenario is None else unicodedata.normalize("NFKC", str(scenario)).strip(" \t.").casefold()
     state = read_state(fields["state"])
     for stranger in sorted(
         {each for goal in goals for each in goal.atom[1:]}.difference(*(fact[1:] for fact in state))

@@ -20,6 +20,9 @@ class Situation(NamedTuple):
     """The index of the active state in the agent file, or `NO_STATE`."""
     readings: Array | None
     """The latest reading of each sensor, and then the beliefs. None if the motor has no use for them."""
+    first: Array | None = None
+    afresh: Array | None = None
+    """For an arm: the agents that begin an episode; and those that have chosen their state anew, as for a new step."""
 
 
 class Sighting(NamedTuple):
@@ -30,10 +33,10 @@ class Sighting(NamedTuple):
 
 
 class Beliefs(NamedTuple):
-    """From recognition to sensing."""
+    """From recognition to sensing; or from the motor, of its arm."""
 
     values: Array
-    """A row for each agent, and a column for each of `Agent.beliefs`."""
+    """A row for each agent, and a column for each belief."""
 
 
 class Things(NamedTuple):
@@ -130,8 +133,8 @@ class Setbacks(NamedTuple):
 
     surprises: list[tuple[int, tuple[tuple[Atom, bool], ...]]]
     """Facts, each with whether it holds against expectation."""
-    failures: list[tuple[int, Atom, str | None]]
-    """The step, and its preconditions if they are lost."""
+    failures: list[tuple[int, Atom, str | None, str]]
+    """The step, its preconditions if they are lost, and what the arm has to say."""
     impasses: list[tuple[int, str]]
     """Why there is no plan."""
     waiting: list[int]

@@ -1,7 +1,7 @@
 """An agent together with the environment that it names."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +15,7 @@ from icarus.environments.worlds import WORLDS
 from icarus.knowledge.agent import Agent, import_callable
 from icarus.knowledge.planning import check_without_scenes
 from icarus.runtime.errors import blaming, did_you_mean
+from icarus.runtime.module import Array
 
 Maker = Callable[[range, int], Environment]
 
@@ -35,6 +36,8 @@ class Binding:
     """The saved memory that the modules start from."""
     trees: Mapping[str, Any] = field(default_factory=dict)
     """The goal generators', dumped."""
+    schemas: Sequence[tuple[str, Array]] = ()
+    """The movements that the agent has been shown, each with its skill."""
 
 
 def bind(agent: Agent, seed: int) -> Binding:

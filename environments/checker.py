@@ -18,7 +18,17 @@ _WORLDS = 3
 _STEPS = 4
 _METRICS = ("unmatched", "interrupted_episodes", "recognitions", "attributes_shown", "attributes_read", "failed_steps")
 _GOAL_METRICS = ("goals_posted", "goals_achieved", "goals_interrupted", "goals_dropped", "anomalies")
-_TAKEN = (*FIXED_COLUMNS, *_METRICS, *_GOAL_METRICS, "plans", "plans_recalled", "problems_unsolved", "states_expanded")
+_TAKEN = (
+    *FIXED_COLUMNS,
+    *_METRICS,
+    *_GOAL_METRICS,
+    "movements",
+    "unreachable_targets",
+    "plans",
+    "plans_recalled",
+    "problems_unsolved",
+    "states_expanded",
+)
 
 
 def _require(holds: object, rule: str) -> None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from icarus.result import Result
     from icarus.runtime.errors import IcarusError, RunFailed, UsageError
     from icarus.runtime.module import Module
+    from icarus.skills.skills import Skills
 
 __all__ = [
     "ActionSpace",
@@ -48,6 +49,7 @@ __all__ = [
     "Scene",
     "Sensing",
     "Situation",
+    "Skills",
     "UsageError",
     "check",
     "load",
@@ -70,6 +72,7 @@ _HOMES = (
     "goals.goal_tree",
     "planning.planner",
     "concepts.estimator",
+    "skills.skills",
     "actors.motor.module",
     "actors.sensing.module",
     "actors.recognition.module",

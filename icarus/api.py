@@ -46,6 +46,7 @@ def run(
     from icarus import run_memory
     from icarus.actors.memory import saved
     from icarus.launcher import launch, planned
+    from icarus.teaching import taught
 
     steps = DEFAULT_STEPS if steps is None and episodes is None else steps
     spread = {"layout": layout, "cohorts": cohorts, "shards": shards}
@@ -53,7 +54,7 @@ def run(
     with planned(settings, text) as plan, ExitStack() as plans:
         count = plan.worlds * plan.binding.agents_per_world
         start = None if memory is None else run_memory.open_start(Path(memory).expanduser(), plan.binding.agent, count)
-        run_memory.require_trees(plan.binding.agent, start)
+        taught(plan.binding, start or saved.Memory())  # finds what is missing before there is a folder
         if start and (inherited := run_memory.inherited_options(start, plan.binding.agent)):
             settings = settings.changed(overrides=settings.overrides | inherited)
             plan = plans.enter_context(planned(settings, text))
@@ -120,7 +121,13 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent
         if checked.sections.environment.world:
             with blaming("the environment"), checked.file.at("environment", "world"):
                 check_behaviour(plan.binding.make)
-        if checked.sections.functions or checked.replaces_modules or checked.planning or checked.arguments.gates:
+        if (
+            checked.sections.functions
+            or checked.replaces_modules
+            or checked.planning
+            or checked.limb
+            or checked.arguments.gates
+        ):
             # Agents that share a memory do depend on one another, so the trial gives them private ones.
             private = request[0].changed(overrides={**request[0].overrides, "memory.scope": "private"})
             with planned(private, request[1]) as trial, blaming("a trial of the agent"), checked.file.at():

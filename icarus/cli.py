@@ -20,6 +20,7 @@ from icarus.goals import commands as goal_commands
 from icarus.planning import commands as planning_commands
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped
 from icarus.runtime.layouts import Layout
+from icarus.skills import commands as skill_commands
 
 if TYPE_CHECKING:
     from icarus.result import Result
@@ -35,6 +36,7 @@ app = typer.Typer(
 
 app.add_typer(concept_commands.app, name="concepts")
 app.add_typer(goal_commands.app, name="goals")
+app.add_typer(skill_commands.app, name="skills")
 app.command()(planning_commands.plan)
 app.command()(experiment_commands.reproduce)
 

@@ -14,6 +14,7 @@ from typing import BinaryIO
 import psutil
 
 from icarus import run_memory
+from icarus.actors.memory import saved
 from icarus.actors.sensing.tracking import bytes_per_agent
 from icarus.environments.binding import Binding, bind
 from icarus.knowledge import agent_file
@@ -28,6 +29,7 @@ from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.runtime.scratch import scratch_folder
 from icarus.runtime.user_code import importable
 from icarus.settings import MAX_COHORTS, Settings
+from icarus.teaching import taught
 from icarus.wiring import Graph, wire
 
 _AGENTS_WORTH_A_COHORT = {"split": 20_000, "packed": 500}
@@ -52,7 +54,7 @@ def planned(settings: Settings, text: str) -> Iterator[Plan]:
     import_path = tuple(str(Path(entry).absolute()) for entry in sys.path)
     with importable(folder):
         binding = bind(resolve(agent_file.parse(text, settings.agent, folder, settings.overrides)), settings.seed)
-        graph = wire(binding, settings.episodes)
+        graph = wire(binding := taught(binding, None), settings.episodes)
         worlds, left_over = divmod(settings.agents or binding.agents_per_world, binding.agents_per_world)
         if left_over:
             raise UsageError(f"agents: should be a multiple of {binding.agents_per_world}, the agents in each world")
@@ -78,8 +80,9 @@ def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, pr
     """Runs from the latest checkpoint, if any. After Ctrl-C it checkpoints, and then raises KeyboardInterrupt."""
     checkpoints = Checkpoints(folder.path)
     start = checkpoints.latest()
-    if start is None and (memory := folder.path.absolute() / run_memory.START).exists():
-        plan = replace(plan, graph=wire(replace(plan.binding, memory=memory), plan.settings.episodes))
+    if (memory := folder.path.absolute() / run_memory.START).exists():
+        binding = replace(taught(plan.binding, saved.read(memory)), memory=memory if start is None else None)
+        plan = replace(plan, binding=binding, graph=wire(binding, plan.settings.episodes))
     job = _job(plan, folder.path, generation, start)
     folder.write_status(Status("running", step=start or 0, checkpoint=start, generation=generation))
     (folder.path / EXPORT_DUE).touch()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from icarus.actors.memory import saved, statistics
+from icarus.actors.memory import saved, skills, statistics
 from icarus.actors.memory.packed import Packed
 from icarus.actors.memory.saved import Memory, Shelf
 from icarus.actors.memory.statistics import Statistics
@@ -26,11 +26,12 @@ def open_start(path: Path, agent: Agent, agents: int) -> Memory:
     recognises = sections.recognition is not None and memory.hierarchies > 0
     senses = memory.sensing is not None and not set(memory.sensing.keys).isdisjoint(Experience(agent).keys)
     plans = agent.planning is not None and agent.planning.base.domain.name in memory.plans
-    if not (recognises or senses or plans or _serves_goals(path, memory, agent)):
+    moves = agent.limb and (memory.movements or skills.arm_key(agent.limb.section) in memory.practice)
+    if not (recognises or senses or plans or moves or _serves_goals(path, memory, agent)):
         raise UsageError(
             f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a "
-            "domain of the same name, goal trees a generator of the same name, and sensing statistics the policy "
-            "'learned' and states of the same names"
+            "domain of the same name, goal trees a generator of the same name, movements an arm, and sensing "
+            "statistics the policy 'learned' and states of the same names"
         )
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.
@@ -55,13 +56,6 @@ def _serves_goals(path: Path, memory: Memory, agent: Agent) -> bool:
     return bool(stored) or any(each.name in memory.goals for each in agent.sections.generators)
 
 
-def require_trees(agent: Agent, start: Memory | None) -> None:
-    if agent.sections.generators:
-        from icarus.actors.goals.generators import trees_of
-
-        trees_of(agent, start.goals if start else {})
-
-
 def inherited_options(memory: Memory, agent: Agent) -> dict[str, Any]:
     """Overrides that keep the memory's options, where the agent file sets none."""
     section = agent.sections.recognition
@@ -83,9 +77,12 @@ def export(run: Path, binding: Binding, worlds: int) -> None:
     objects = _objects(checkpoints, tick, binding.agent, worlds)
     sensing = _sensing(checkpoints, tick, binding, worlds, start.sensing)
     plans = {**start.plans, **_plans(checkpoints, tick, binding.agent, worlds)}
-    trees, troubles = _goals(checkpoints, tick, binding.agent, worlds)
-    learned = objects or start.objects, sensing or start.sensing, plans
-    if any(memory := Memory(*learned, {**start.goals, **trees}, {**start.troubles, **troubles})):
+    troubles = {**start.troubles, **_troubles(checkpoints, tick, binding.agent, worlds)}
+    own = {name for name, _ in binding.schemas}
+    movements = [*binding.schemas, *(each for each in start.movements if each[0] not in own)]
+    practice = {**start.practice, **_practice(checkpoints, tick, binding, worlds)}
+    learned = objects or start.objects, sensing or start.sensing, plans, {**start.goals, **binding.trees}
+    if any(memory := Memory(*learned, troubles, movements, practice)):
         with saved.locked(run / EXPORT):
             saved.write(run / EXPORT, memory)
 
@@ -121,17 +118,23 @@ def _plans(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> di
     return {agent.planning.base.domain.name: shelf} if any(shelf.libraries) else {}
 
 
-def _goals(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    if not (agent.motives and agent.planning):
-        return {}, {}
+def _troubles(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> dict[str, Any]:
+    section = agent.sections.anomalies
+    if not (agent.planning and (section or agent.sections.explanations)):
+        return {}
     from icarus.actors.goals.anomalies import Anomalies
 
-    trees, section = next(iter(checkpoints.dumps(tick, "goals", range(1)))), agent.sections.anomalies
-    if not (section or agent.sections.explanations):
-        return trees, {}
     state, domain = checkpoints.read(tick, "goals", "state", range(worlds)), agent.planning.base.domain
     anomalies = section and Anomalies(section, domain, 0).export(state)
-    return trees, {domain.name: {"records": state["records"], "anomalies": anomalies}}
+    return {domain.name: {"records": state["records"], "anomalies": anomalies}}
+
+
+def _practice(checkpoints: Checkpoints, tick: int, binding: Binding, worlds: int) -> dict[str, Any]:
+    if not (limb := binding.agent.limb):
+        return {}
+    state = checkpoints.read(tick, "motor", "state", range(worlds))
+    pairs = [rows for name, rows in state.items() if name.startswith("arm.pairs.")]
+    return {skills.arm_key(limb.section): skills.practice_of(binding.schemas, *pairs)} if pairs else {}
 
 
 def _sensing(

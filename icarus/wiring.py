@@ -2,11 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from icarus.actors.memory import saved
 from icarus.actors.messages import (
     Advice,
     Answers,
@@ -42,13 +40,7 @@ from icarus.runtime.module import Cohort, Module
 Factory = Callable[[Cohort], Module]
 
 _NEWS, _REQUESTS = Edge("news", News, loose=True), Edge("requests", Requests, loose=True)
-_PLANS, _STEPS = Edge("plans", Plans, loose=True), Edge("steps", Steps, loose=True)
 _VERDICTS = Edge("verdicts", Setbacks, loose=True)
-_PLANNING = (
-    Phase("planning", "think", (_REQUESTS,), (_PLANS,)),
-    Phase("motor", "pick", (_PLANS,), (_STEPS,)),
-    Phase("sensing", "follow", (_STEPS,)),
-)
 
 
 class Graph(NamedTuple):
@@ -73,11 +65,8 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
         parse_outcomes(binding)
         modules["recognition"] = Recognition
     if binding.agent.motives:
-        from icarus.actors.goals.generators import trees_of
         from icarus.actors.goals.module import Goals
 
-        stored = saved.read(binding.memory).goals if binding.memory else None
-        binding = replace(binding, trees=trees_of(binding.agent, stored))
         modules["goals"] = Goals
     if binding.agent.motives and binding.agent.motives.meta:
         from icarus.actors.meta.module import Meta
@@ -103,10 +92,10 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
     """The world steps after all that decides its step, so a checkpoint between ticks finds no message in flight."""
     agent, situation = binding.agent, Edge("situation", Situation)
     reads, actions = Edge("reads", Reads), Edge("actions", Actions)
-    needs = {
+    needs: dict[Callable[[Edge, Edge], list[Phase]], object] = {
         _recognising: agent.sections.recognition,
         _glancing: binding.read_on_request and standing_sensors(agent).any(),
-        _choosing if agent.motives else _planning: agent.planning,
+        partial(_choosing if agent.motives else _planning, agent.sections.time.lag): agent.planning,
     }
     # Sensing hands the percepts on to itself through each of these.
     percepts = Edge("percepts", Percepts, loose=True)
@@ -118,6 +107,7 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
         *_sensing(percepts, (situation, reads), binding.read_on_request),
         Phase("motor", "act", (situation,), (actions,)),
         Phase("environment", "act", (actions, reads), (Table("episodes"),)),
+        *(_feeling() if agent.limb else ()),
         *(_reviewing(agent.motives.meta is not None) if agent.motives else ()),
         *(_learning() if agent.sections.recognition else ()),
         *(_sharing_statistics() if shares_sensing else ()),
@@ -134,15 +124,15 @@ def _glancing(percepts: Edge, held: Edge) -> list[Phase]:
     ]
 
 
-def _planning(percepts: Edge, held: Edge) -> list[Phase]:
+def _planning(lag: int, percepts: Edge, held: Edge) -> list[Phase]:
     return [
         Phase("sensing", "report", (percepts,), (_NEWS, held)),
         Phase("motor", "monitor", (_NEWS,), (_REQUESTS,)),
-        *_PLANNING,
+        *_answering(lag),
     ]
 
 
-def _choosing(percepts: Edge, held: Edge) -> list[Phase]:
+def _choosing(lag: int, percepts: Edge, held: Edge) -> list[Phase]:
     briefing, setbacks = Edge("briefing", Briefing, loose=True), Edge("setbacks", Setbacks, loose=True)
     intentions = Edge("intentions", Intentions, loose=True)
     return [
@@ -151,9 +141,24 @@ def _choosing(percepts: Edge, held: Edge) -> list[Phase]:
         Phase("motor", "watch", (_NEWS,), (setbacks,)),
         Phase("goals", "choose", (setbacks,), (intentions,)),
         Phase("motor", "intend", (intentions,), (_REQUESTS,)),
-        *_PLANNING,
+        *_answering(lag),
         Phase("motor", "relay", (), (_VERDICTS,)),
     ]
+
+
+def _answering(lag: int) -> list[Phase]:
+    plans, steps = Edge("plans", Plans, loose=True, lag=lag), Edge("steps", Steps, loose=True)
+    return [
+        Phase("planning", "think", (_REQUESTS,), (plans,)),
+        Phase("motor", "receive", (plans,)),
+        Phase("motor", "pick", (), (steps,)),
+        Phase("sensing", "follow", (steps,)),
+    ]
+
+
+def _feeling() -> list[Phase]:
+    beliefs = Edge("feelings", Beliefs)
+    return [Phase("motor", "feel", (), (beliefs,)), Phase("sensing", "feel", (beliefs,))]
 
 
 def _reviewing(has_meta_level: bool) -> list[Phase]:

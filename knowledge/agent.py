@@ -8,6 +8,7 @@ from typing import Any
 from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.goals import Motives, read_motives
+from icarus.knowledge.limb import Limb, limb_names, read_limb
 from icarus.knowledge.planning import Planning, read_base, read_fact_rules, step_names, with_defaults
 from icarus.knowledge.schema import AgentSections, BeliefSection, RecognitionSection
 from icarus.knowledge.states import Action, Arguments, State, StateReader
@@ -28,6 +29,7 @@ class Agent:
     arguments: Arguments
     planning: Planning | None
     motives: Motives | None
+    limb: Limb | None
 
     @property
     def sensors(self) -> list[str]:
@@ -58,10 +60,12 @@ def resolve(file: AgentFile) -> Agent:
     _check_recognition(file, sections)
     base = read_base(file, sections)
     sections, beliefs = with_defaults(sections, base), _belief_names(sections)
-    for name in {*step_names(base)} & {*sections.sensors, *beliefs}:
-        raise file.mistake(("planning",), f"gives every agent the belief {name!r}, so nothing else may have that name")
-    names_are = f"a sensor{', a belief' * bool(beliefs or base)} or an earlier definition"
-    expressions = Expressions(list(sections.sensors), functions, beliefs + step_names(base), names_are)
+    for key, names in {"planning": step_names(base), "arm": limb_names(sections)}.items():
+        for name in {*names} & {*sections.sensors, *beliefs}:
+            raise file.mistake((key,), f"gives every agent the belief {name!r}, so nothing else may have that name")
+    beliefs += step_names(base)
+    names_are = f"a sensor{', a belief' * bool(beliefs or sections.arm)} or an earlier definition"
+    expressions = Expressions(list(sections.sensors), functions, beliefs + limb_names(sections), names_are)
     for name, source in sections.definitions.items():
         with file.at("definitions", name):
             expressions.define(name, source)
@@ -69,8 +73,11 @@ def resolve(file: AgentFile) -> Agent:
     reader = StateReader(file, sections, expressions, base and base.domain)
     states = tuple(map(reader.state, range(len(sections.states))))
     motives = read_motives(file, sections, expressions, base and base.domain)
-    agent = Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning, motives)
+    limb = read_limb(file, sections, expressions, len(sections.sensors) + len(beliefs))
+    agent = Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning, motives, limb)
     _check_operators(agent)
+    if sections.time.lag and base and not agent.idle and all(state.step for state in sections.states):
+        raise file.mistake(("time", "lag"), "the agent waits for its plans, so it needs `idle` under [motor]")
     return agent
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from icarus.knowledge.schema import AgentSections
+from icarus.knowledge.sections import Section
 from icarus.runtime.errors import UsageError, did_you_mean
 
 MAX_BYTES = 1_000_000
@@ -18,6 +19,7 @@ MAX_LINE = 10_000
 """TOML's parser is quadratic in the length of a dotted key."""
 
 Key = str | int
+Model = TypeVar("Model", bound=Section)
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,11 @@ class AgentFile:
     overridden: tuple[tuple[Key, ...], ...]
 
     def sections(self) -> AgentSections:
+        return self.checked(AgentSections)
+
+    def checked(self, model: type[Model]) -> Model:
         try:
-            return AgentSections.model_validate(self.table)
+            return model.model_validate(self.table)
         except ValidationError as errors:
             error = errors.errors()[0]
             cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")

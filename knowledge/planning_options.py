@@ -10,7 +10,9 @@ TIME_LIMIT = 60.0
 """In seconds."""
 MEMORY_LIMIT = 4_000.0
 """In megabytes."""
-_SOURCES = re.compile(r"environment\.(domain|problems)|planning\.(domain|problem)|generators\..+\.examples")
+_SOURCES = re.compile(
+    r"environment\.(domain|problems)|planning\.(domain|problem)|generators\..+\.examples|skills\..+\.file"
+)
 
 
 def is_text(source: object) -> bool:

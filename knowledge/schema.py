@@ -1,32 +1,24 @@
 """The keys of the agent file, with their types and defaults."""
 
 import keyword
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     model_validator,
 )
 
+from icarus.knowledge.arm import ArmSection, SkillSection
 from icarus.knowledge.concept_options import ACUITY, CUTOFF, MAX_WEIGHT, RANGES
-from icarus.runtime.errors import did_you_mean
+from icarus.knowledge.sections import Expression, Section, Steps, one_or_more
 
 MAX_STATES = 1_000
 MAX_SENSORS = 1_000
 MAX_GOALS = 1_000
 MAX_PRIORITY = 1e15
-
-
-def _expression(value: object) -> str | float:
-    if not isinstance(value, str | int | float):
-        raise ValueError("should be a number, or an expression in quotes")
-    return value
 
 
 def _nominal_value(value: object) -> str | bool:
@@ -52,38 +44,18 @@ def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
 
-def _one_or_more(value: object) -> object:
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
-Expression = Annotated[str | float, PlainValidator(_expression)]
 Name = Annotated[str, AfterValidator(_name)]
-Action = Annotated[list[Expression], BeforeValidator(_one_or_more)]
+Action = Annotated[list[Expression], BeforeValidator(one_or_more)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Priority = Annotated[float, Field(ge=0, le=MAX_PRIORITY)]
 HalfLife = Annotated[float, Field(gt=0, le=1e15)]
-Steps = Annotated[int, Field(ge=1, lt=2**31)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _refuse_unknown_keys(cls, table: Any, validate: Callable[[Any], Self]) -> Self:
-        if not isinstance(table, dict):
-            raise ValueError("should be a table")
-        for key in table:
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}{did_you_mean(str(key), cls.model_fields)}")
-        return validate(table)
 
 
 class EnvironmentSection(Section):
     gymnasium: str | None = None
     world: str | None = None
     domain: str | None = None
-    problems: Annotated[list[str], BeforeValidator(_one_or_more)] = []
+    problems: Annotated[list[str], BeforeValidator(one_or_more)] = []
     options: dict[str, Any] = {}
 
     @model_validator(mode="after")
@@ -127,7 +99,7 @@ class DurationSection(Section):
     sd: float = Field(default=0.1, ge=0, le=1e12)
 
 
-Literals = Annotated[list[Annotated[LiteralSection, _short_for("test")]], BeforeValidator(_one_or_more)]
+Literals = Annotated[list[Annotated[LiteralSection, _short_for("test")]], BeforeValidator(one_or_more)]
 
 
 class StateSection(Section):
@@ -137,9 +109,11 @@ class StateSection(Section):
     action: Action | None = None
     priority: Expression = 0
     step: str | None = None
-    over: Annotated[list[Name], BeforeValidator(_one_or_more), Field(max_length=3)] = []
+    over: Annotated[list[Name], BeforeValidator(one_or_more), Field(max_length=3)] = []
     duration: Annotated[DurationSection, _short_for("mean")] = DurationSection.model_construct()
-    successors: Annotated[list[str], BeforeValidator(_one_or_more)] | None = None
+    target: Annotated[list[Expression], Field(min_length=3, max_length=3)] | None = None
+    skill: str | None = None
+    successors: Annotated[list[str], BeforeValidator(one_or_more)] | None = None
 
 
 class MotorSection(Section):
@@ -197,7 +171,7 @@ class SourceSection(Section):
     name: str = Field(min_length=1)
     half_life: HalfLife | None = None
     deadline: Steps | None = None
-    after: Annotated[list[str], BeforeValidator(_one_or_more)] = []
+    after: Annotated[list[str], BeforeValidator(one_or_more)] = []
     parent: str | None = None
 
 
@@ -264,6 +238,10 @@ class MemorySection(Section):
     cut: int = Field(default=100_000, ge=1)
 
 
+class TimeSection(Section):
+    lag: int = Field(default=0, ge=0, le=1_000)
+
+
 class CheckpointSection(Section):
     seconds: float = Field(default=30.0, gt=0)
     steps: int | None = Field(default=None, ge=1)
@@ -297,6 +275,9 @@ class AgentSections(Section):
     memory: MemorySection = MemorySection.model_construct()
     states: list[StateSection] = Field(default=[], max_length=MAX_STATES)
     motor: MotorSection = MotorSection.model_construct()
+    arm: ArmSection | None = None
+    skills: list[SkillSection] = Field(default=[], max_length=MAX_STATES)
+    time: TimeSection = TimeSection.model_construct()
     checkpoint: CheckpointSection = CheckpointSection.model_construct()
     modules: ModulesSection = ModulesSection.model_construct()
 

@@ -37,6 +37,9 @@ class State(NamedTuple):
     sd_duration: float
     successors: tuple[int, ...] | None
     """None if the file declares none, so that any state may follow."""
+    target: tuple[int, ...]
+    """Where it takes the hand, if anywhere."""
+    skill: str | None
 
 
 class Column(NamedTuple):
@@ -126,8 +129,11 @@ class StateReader:
             raise self._file.mistake((*place, "priority"), "should be a finite number")
         # The gates let only the best contestant match, and of the others only those that beat it.
         priority = -math.inf if _contests(section) else float(section.priority)
+        target = tuple(self._parse(each, *place, "target", order) for order, each in enumerate(section.target or ()))
         mean, sd = section.duration.mean, section.duration.sd
-        return State(section.name, conditions, effects, match, action, priority, mean, sd, successors)
+        return State(
+            section.name, conditions, effects, match, action, priority, mean, sd, successors, target, section.skill
+        )
 
     def _step(self, pattern: str | None) -> tuple[str | None, list[str]]:
         """The operator, and the names given to its arguments."""

@@ -14,6 +14,9 @@ class Edge(NamedTuple):
     """The receiver gets a list, with a message from each of its peers. The sender may return a list of one for each."""
     loose: bool = False
     """Its lists may arrive as tuples. Many small tuples cross between hosts several times as fast that way."""
+    lag: int = 0
+    """Its receiver need not wait for a message until so many ticks later. It gets them in order, and all before it is
+    saved, in a phase that does nothing else."""
 
 
 class Table(NamedTuple):

@@ -2,16 +2,17 @@
 
 import gc
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.checkpoints import Checkpoints, Part
 from icarus.runtime.errors import IcarusError, blaming, explained
-from icarus.runtime.graph import Table
+from icarus.runtime.graph import Phase, Table
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import flush_output, open_log
 from icarus.runtime.mailbox import Mailbox, PeerLost, Rest
@@ -22,6 +23,8 @@ from icarus.runtime.ticker import Ticker
 
 if TYPE_CHECKING:
     from icarus.runtime.table_writer import TableWriter
+
+_TIMED_TICKS = 100
 
 
 class Report(NamedTuple):
@@ -71,7 +74,9 @@ class Host:
         for seat in self._seats:
             self._start_module(seat)
         self._pacemakers = {seat: cast(Pacemaker, self._modules[seat]) for seat in pacing}
-        self._ticker = Ticker(routes, self._modules, self._open_table, self._mailbox, job.start or 0)
+        lags = any(edge.lag for phase in routes.phases for edge in phase.inputs)
+        timing = [self._timed] * lags
+        self._ticker = Ticker(routes, self._modules, self._open_table, self._mailbox, job.start or 0, *timing)
 
     def connect(self) -> None:
         if self._mailbox:
@@ -90,6 +95,7 @@ class Host:
                 while not self._pacemakers or (ticker.tick != until and self._goes_on(ticker.tick, stretch)):
                     ticker.step()
             if self._mailbox:
+                ticker.finish()
                 self._mailbox.rest(ticker.tick)
         except PeerLost:
             self._hang_up()
@@ -157,6 +163,19 @@ class Host:
                 if isinstance(module, Store):
                     module.load(self._checkpoints.dumps(job.start, seat.module, worlds))
         log.info("started", step=cohort.start, first_agent=cohort.agents.start, agents=len(cohort.agents))
+
+    def _timed(self, seat: Seat, phase: Phase, method: Callable[..., Any]) -> Callable[..., Any]:
+        """Logs when the first calls begin and end, which shows what overlaps."""
+        steps = iter(range(start := self._job.start or 0, start + _TIMED_TICKS))
+
+        def call(*messages: object) -> object:
+            if (step := next(steps, None)) is None:
+                return method(*messages)
+            began, returned = time.time(), method(*messages)
+            self._logs[seat].info("phase", phase=phase.method, step=step, began=began, ended=time.time())
+            return returned
+
+        return call
 
     def _open_table(self, table: Table, seat: Seat) -> "TableWriter":
         from icarus.runtime.table_writer import TableWriter  # only this host needs pyarrow

@@ -29,6 +29,8 @@ class Call(NamedTuple):
     method: Callable[..., Any]
     inputs: list[_Port]
     outputs: list["_Port | TableWriter"]
+    lag: int
+    """Of its input, if that comes from another host."""
 
 
 class Ticker:
@@ -41,6 +43,7 @@ class Ticker:
         open_table: Callable[[Table, Seat], "TableWriter"],
         mailbox: Mailbox | None,
         tick: int,
+        watched: Callable[[Seat, Phase, Any], Any] = lambda seat, phase, method: method,
     ) -> None:
         def port(edge: Edge, channels: list[Channel]) -> _Port:
             named = {
@@ -55,12 +58,13 @@ class Ticker:
             Call(
                 seat,
                 phase,
-                getattr(module, phase.method),
+                watched(seat, phase, getattr(module, phase.method)),
                 [port(edge, routes.into(seat, edge)) for edge in phase.inputs],
                 [
                     open_table(edge, seat) if isinstance(edge, Table) else port(edge, routes.out_of(seat, edge))
                     for edge in phase.outputs
                 ],
+                max((edge.lag for edge in phase.inputs if routes.into(seat, edge)[0].sender not in modules), default=0),
             )
             for phase in routes.phases
             for seat, module in modules.items()
@@ -68,11 +72,15 @@ class Ticker:
         ]
         self._mailbox: Any = mailbox
         self._local: dict[str, object] = {}
+        self._taken: dict[tuple[Seat, Phase], int] = {}
 
     def step(self) -> None:
         local = self._local
         for call in self._calls:
-            inputs = [local.pop(port.direct) if port.direct else self._take(port) for port in call.inputs]
+            if call.lag:
+                self._catch_up(call, self.tick + 1 - call.lag)
+                continue
+            inputs = [local.pop(port.direct) if port.direct else self._take(port, self.tick) for port in call.inputs]
             self.running = call
             returned = call.method(*inputs)
             outputs = call.outputs
@@ -86,14 +94,25 @@ class Ticker:
             self.running = None
         self.tick += 1
 
+    def finish(self) -> None:
+        """Takes the messages that lag, so that none is in flight."""
+        for call in (call for call in self._calls if call.lag):
+            self._catch_up(call, self.tick)
+
     def messages(self, seat: Seat) -> int:
         """How many messages the module has taken since the host started."""
         per_tick = sum(len(port.channels) for call in self._calls if call.seat == seat for port in call.inputs)
         return per_tick * (self.tick - self._first_tick)
 
-    def _take(self, port: _Port) -> Any:
+    def _catch_up(self, call: Call, until: int) -> None:
+        for tick in range(self._taken.get(call[:2], self._first_tick), until):
+            message, self.running = self._take(call.inputs[0], tick), call
+            call.method(message)
+            self._taken[call[:2]], self.running = tick + 1, None
+
+    def _take(self, port: _Port, tick: int) -> Any:
         messages = [
-            self._mailbox.take(name, self.tick) if remote else self._local.pop(name)
+            self._mailbox.take(name, tick) if remote else self._local.pop(name)
             for name, remote in port.channels.items()
         ]
         return messages if port.edge.gathered else messages[0]

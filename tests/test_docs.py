@@ -22,7 +22,7 @@ def blocks(language):
 def test_python_runs(code, shared_ray, capsys):
     Path("examples").symlink_to(ROOT / "examples")
     exec(code, {})
-    assert re.search("episode|marble|'chair'|solved|achieved|scenario", capsys.readouterr().out)
+    assert re.search("episode|marble|'chair'|solved|achieved|scenario|hop", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

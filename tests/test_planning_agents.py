@@ -1,5 +1,6 @@
 """Agents that plan, and states with arguments."""
 
+import json
 from collections import deque
 from itertools import permutations
 from pathlib import Path
@@ -226,3 +227,29 @@ def test_mistakes_at_run_time(run, write_agent):
         run("taxi", overrides={"states.picking-up.when": "code < 0"})
     with pytest.raises(UsageError, match="did you mean 'price'"):
         run(write_agent(SHOPPER), overrides={"states.0.priority": "good.prise"})
+
+
+def test_with_a_lag_planning_overlaps_acting_and_the_layout_changes_nothing(run, shared_ray):
+    options = {"agents": 40, "overrides": {"time.lag": 3, "planning.learn": False}}
+    split = run("blocks", layout="split", steps=50, **options)
+
+    def calls(module, phase):
+        events = map(json.loads, (split.folder / f"logs/{module}-0.jsonl").read_text().splitlines())
+        return [event for event in events if event.get("phase") == phase]
+
+    thoughts, acts = calls("planning", "think"), calls("environment", "act")
+    assert any(
+        act["began"] < thought["ended"] and act["step"] >= thought["step"] for thought in thoughts for act in acts
+    )
+    assert all(acts[thought["step"] + 3]["began"] > thought["ended"] for thought in thoughts[:-3])
+    resumed, whole = (
+        icarus.resume(split.folder, steps=90, layout="inline", cohorts=3),
+        run("blocks", steps=90, **options),
+    )
+    assert outcome(resumed) == outcome(whole) and whole.finished_episodes and not whole.metrics["illegal"]
+
+
+def test_each_plan_comes_as_many_steps_later_as_the_lag(run):
+    overrides = {"environment.options.failure": 0, "planning.learn": False, "planning.slice": 1_000}
+    prompt, late = (run("blocks", episodes=4, overrides=overrides | {"time.lag": lag}).episodes for lag in (0, 5))
+    assert (late.steps - prompt.steps).tolist() == [5] * 4

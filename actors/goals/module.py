@@ -1,6 +1,5 @@
 """The goals module: notes anomalies, has goals posted, keeps each agent's queue, and commits to one goal."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from icarus.environments.binding import Binding
 from icarus.knowledge.goals import REPAIR
 from icarus.knowledge.logic import written
 from icarus.knowledge.schema import MAX_PRIORITY
-from icarus.runtime.module import Array, Cohort, Rows, Store, restore_arrays
+from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays
 
 _TALLIES = ("posted", "achieved", "interrupted", "dropped")
 _TALLY_OF = dict.fromkeys(ENDINGS - {"closed"}, 3) | {event: place for place, event in enumerate(_TALLIES)}
@@ -26,7 +25,7 @@ _STALE = -2
 """In place of the number of the motor's goal: it is to drop its plan, whichever goal comes next."""
 
 
-class Goals(Store):
+class Goals(Module):
     """A tick calls `note`, `choose`, `review` and `record`; and before the last, with a meta level, `trace` and `heed`.
 
     It thinks only about the agents for which something has changed or fallen due.
@@ -159,12 +158,6 @@ class Goals(Store):
             queue.restore(own)
         self._intended, self._calls, self._digests = (list(saved[name]) for name in ("intended", "calls", "digests"))
 
-    def dump(self) -> Any:
-        return self._sources.trees
-
-    def load(self, dumps: Iterable[Any]) -> None:
-        self._sources.trees = next(iter(dumps))
-
     def totals(self) -> Rows:
         totals = {f"total.goals_{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
         return totals | ({"total.anomalies": self._anomalies.noted} if self._anomalies else {})
@@ -207,10 +200,10 @@ class Goals(Store):
         return len(queue.goals) < len(goals)
 
     def _take(self, setbacks: Setbacks) -> None:
-        for row, step, preconditions in setbacks.failures:
+        for row, step, preconditions, cause in setbacks.failures:
             if goal := (queue := self._wake(row)).current:
                 queue.is_unplanned = True
-                queue.record(goal, "failed", f"the step {written(step)} has failed")
+                queue.record(goal, "failed", f"{cause}, so " * bool(cause) + f"the step {written(step)} has failed")
                 if preconditions and self._section.repair and goal.source != REPAIR:
                     self._post_repair(queue, preconditions, written(step))
         for row, reason in setbacks.impasses:

@@ -2,15 +2,16 @@
 
 import fcntl
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgpack
 
-from icarus.actors.memory import statistics
+from icarus.actors.memory import skills, statistics
 from icarus.actors.memory.packed import Packed, checked
+from icarus.actors.memory.skills import Shown
 from icarus.actors.memory.statistics import Statistics
 from icarus.runtime import wire
 from icarus.runtime.errors import UsageError
@@ -42,6 +43,9 @@ class Memory(NamedTuple):
     """Dumped TF-trees, by name."""
     troubles: Mapping[str, Any] = {}
     """By domain: what `anomalies` has learned, if anything, and each agent's `records` of how responses went."""
+    movements: Sequence[Shown] = ()
+    practice: Mapping[str, Any] = {}
+    """By arm."""
 
     @property
     def hierarchies(self) -> int:
@@ -68,12 +72,14 @@ def read(path: Path) -> Memory:
         raise UsageError(f"{path}: damaged: it is cut short, or its checksum is wrong")
     try:
         content = wire.decode(body)
+        skills.check(*(motor := (list(content.get("movements", ())), dict(content.get("practice", {})))))
         sensing = content["sensing"] and statistics.checked(content["sensing"])
         return Memory(
             tuple(checked(group) for group in content["objects"]),
             sensing or None,
             _checked_plans(content),
             *_checked_goals(content),
+            *motor,
         )
     except (ValueError, TypeError, KeyError, IndexError, AttributeError, UsageError) as error:
         raise UsageError(f"{path}: damaged: {error}") from None
@@ -92,6 +98,8 @@ def write(path: Path, memory: Memory) -> None:
         "plans": {name: shelf._asdict() for name, shelf in memory.plans.items()},
         "goals": dict(memory.goals),
         "troubles": dict(memory.troubles),
+        "movements": skills.distinct(memory.movements),
+        "practice": dict(memory.practice),
     }
     encoder = wire.encoder()
     try:

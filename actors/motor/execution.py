@@ -1,6 +1,7 @@
 """Takes each agent through its plan, checks each step's preconditions and effects, and asks for new plans."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from icarus.actors.views import View, Views
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Facts, Universe
 from icarus.knowledge.logic import Atom
-from icarus.runtime.module import Rows
+from icarus.runtime.module import Cohort, Rows
 from icarus.runtime.wire import sealed
 
 PATIENCE = 100
-_SAVED = ("goal", "plan", "age", "waiting", "aim", "asked")
+_SAVED = ("goal", "plan", "age", "waiting", "asked_at", "aim", "asked")
 
 
 @dataclass(slots=True)
@@ -34,6 +35,7 @@ class Progress:
     expected: Expectation | None = None
     age: int = 0
     waiting: bool = False
+    asked_at: int = 0
     aim: bytes = b""
     """A digest of the goal and the domain that the plan is for."""
     asked: bytes = b""
@@ -44,10 +46,14 @@ class Progress:
 
 
 class Execution:
-    """A tick calls `watch`, `ask` and `pick`. If the agent chooses its goals, `intend` comes before `ask`."""
+    """A tick calls `watch`, `ask`, `receive` and `pick`. Chosen goals come by `intend`, before `ask`."""
 
-    def __init__(self, agent: Agent, agents: range) -> None:
+    def __init__(self, agent: Agent, cohort: Cohort) -> None:
         assert agent.sections.planning
+        agents, self._lag = cohort.agents, agent.sections.time.lag
+        self._tick = self._received = cohort.start
+        self._answers: dict[int, list[tuple[int, tuple[Atom, ...], str]]] = {}
+        """By the tick at which planning gave them."""
         self._views, self._patience = Views(agent, agents), agent.sections.planning.patience or PATIENCE
         self._all, self._chooses, self._width = [Progress() for _ in agents], agent.motives, len(agent.step_beliefs)
         memoized = self._views.memoized
@@ -58,9 +64,10 @@ class Execution:
         self._requests: list[tuple[int, bytes | None]] = []
         self._active: list[int] = []
         self._setbacks = Setbacks([], [], [], [])
-        self.failures = np.zeros(len(agents), np.int64)
+        self._failures = np.zeros(len(agents), np.int64)
 
-    def watch(self, news: News) -> None:
+    def watch(self, news: News, hopeless: dict[int, str]) -> None:
+        """`hopeless` has the agents whose arm will not bring their step about, and why."""
         changed, views = self._views.take(news), self._views.of
         self._begun, self._active = set(), np.flatnonzero(news.active).tolist()
         for row, before in changed.items():
@@ -75,7 +82,7 @@ class Execution:
         for row in self._active:
             own, view = self._all[row], views[row]
             expected = own.expected
-            has_failed = expected is not None and self._has_failed(row, own, view, expected)
+            has_failed = expected is not None and self._has_failed(row, own, view, expected, hopeless.get(row, ""))
             if self._chooses and (has_failed or row in changed):
                 if found := self._surprises(own.seen, view.perceived, expected, has_failed):
                     self._setbacks.surprises.append((row, found))
@@ -97,19 +104,26 @@ class Execution:
                 (request, aim, asked), own.has_news = self._request(self._views.of[row], own.goal), False
                 if asked != own.asked:
                     requests.append((row, request))
-                    own.aim, own.asked, own.waiting = aim, asked, True
+                    own.aim, own.asked, own.waiting, own.asked_at = aim, asked, True, self._tick
         return Requests(requests)
 
-    def pick(self, plans: Plans) -> Steps:
-        reasons, views = dict(plans.reasons), self._views.of
-        for row, plan in plans.plans:
-            own = self._all[row]
-            own.plan, own.waiting = tuple(plan), False
+    def receive(self, plans: Plans) -> None:
+        """Those of each tick in turn, at any time until they are due."""
+        reasons, unsaid = dict(plans.reasons), "the planner found none"
+        self._answers[self._received] = [(row, tuple(plan), reasons.get(row, unsaid)) for row, plan in plans.plans]
+        self._received += 1
+
+    def pick(self) -> Steps:
+        given_at, views, self._tick = self._tick - self._lag, self._views.of, self._tick + 1
+        for row, plan, reason in self._answers.pop(given_at, ()):
+            if not (own := self._all[row]).waiting or own.asked_at > given_at:
+                continue  # it answers a request that has been withdrawn
+            own.plan, own.waiting = plan, False
             if plan:
                 own.asked, own.has_news = b"", True
                 self._begin(row, own, views[row])
             elif own.goal:
-                self._setbacks.impasses.append((row, reasons.get(row, "the planner found none")))
+                self._setbacks.impasses.append((row, reason))
         rows, self._is_fresh = list(range(len(self._all)) if self._is_fresh else self._begun), False
         steps = [own.plan[0] if own.expected else () for own in map(self._all.__getitem__, rows)]
         numbered = [self._numbered(views[row].universe, step) for row, step in zip(rows, steps, strict=True)]
@@ -127,15 +141,24 @@ class Execution:
         expected = [own.expected and [sorted(facts) for facts in own.expected] for own in self._all]
         rest = {name: [getattr(own, name) for own in self._all] for name in _SAVED}
         seen = [sorted(own.seen) if self._chooses else [] for own in self._all]
-        return {"failures": self.failures, "expected": expected, "seen": seen, **rest}
+        answers: list[list[Any]] = [[] for _ in self._all]
+        for tick, given in self._answers.items():
+            for row, *answer in given:
+                answers[row].append((tick, *answer))
+        return {"failures": self._failures, "answers": answers, "expected": expected, "seen": seen, **rest}
 
     def restore(self, saved: Rows) -> None:
-        self.failures[:] = saved["failures"]
+        self._failures[:] = saved["failures"]
         for row, own in enumerate(self._all):
             for name in _SAVED:
                 setattr(own, name, saved[name][row])
             own.expected = saved["expected"][row] and Expectation(*map(frozenset, saved["expected"][row]))
             own.seen = frozenset(saved["seen"][row])
+            for tick, plan, reason in saved["answers"][row]:
+                self._answers.setdefault(tick, []).append((row, plan, reason))
+
+    def totals(self) -> Rows:
+        return {"total.failed_steps": self._failures}
 
     def _drop_plan(self, row: int, own: Progress) -> None:
         if own.expected:
@@ -148,24 +171,24 @@ class Execution:
         if own.expected is None:
             self._fail(row, own, view)
 
-    def _has_failed(self, row: int, own: Progress, view: View, expected: Expectation) -> bool:
+    def _has_failed(self, row: int, own: Progress, view: View, expected: Expectation, cause: str) -> bool:
         own.age += 1
         if (standing := self._standing(view, own.plan[0], expected)) == DONE:
             own.plan, own.expected = own.plan[1:], None
             self._begun.add(row)
             if own.plan:
                 self._begin(row, own, view)
-        elif standing == FAILED or own.age >= self._patience:
-            self._fail(row, own, view)
+        elif standing == FAILED or own.age >= self._patience or cause:
+            self._fail(row, own, view, cause)
             return True
         return False
 
-    def _fail(self, row: int, own: Progress, view: View) -> None:
+    def _fail(self, row: int, own: Progress, view: View, cause: str = "") -> None:
         if self._chooses:
-            self._setbacks.failures.append((row, own.plan[0], self._lost(view, own.plan[0])))
+            self._setbacks.failures.append((row, own.plan[0], self._lost(view, own.plan[0]), cause))
         own.give_up()
         self._begun.add(row)
-        self.failures[row] += 1
+        self._failures[row] += 1
 
     def _numbers_of(self, universe: Universe, step: Atom) -> tuple[bytes, bytes]:
         numbers = [universe.operators[step[0]], *[universe.order.get(name, -1) for name in step[1:]]] if step else []

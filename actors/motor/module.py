@@ -1,8 +1,10 @@
 """The motor module: turns each agent's active state into an action, and takes it through its plan."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from icarus.actors.messages import Intentions, News, Plans, Requests, Setbacks, Situation, Steps
+from icarus.actors.messages import Beliefs, Intentions, News, Plans, Requests, Setbacks, Situation, Steps
 from icarus.actors.motor.actions import actions_of, look_up, tabulate
 from icarus.actors.motor.execution import Execution
 from icarus.environments.binding import Binding
@@ -12,9 +14,12 @@ from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.module import Array, Cohort, Module, Rows, shaped
 
+if TYPE_CHECKING:
+    from icarus.actors.motor.reaching import Reaching
+
 
 class Motor(Module):
-    """A tick calls `act`; and before that `monitor` and `pick`, if the agent plans.
+    """A tick calls `act`; and before that `monitor`, `receive` and `pick`, if the agent plans. An arm adds `feel`.
 
     If it also chooses its goals, `watch` and `intend` take the place of `monitor`, and `relay` follows `pick`.
     """
@@ -27,17 +32,22 @@ class Motor(Module):
         self._evaluated = self._evaluator.numbers if self._evaluator else np.zeros((0, 0))
         self._readings_shape = (count, binding.agent.expressions.column_count)
         self._actions = np.zeros((count, binding.actions.size))
-        self._execution = binding.agent.planning and Execution(binding.agent, cohort.agents)
+        self._execution = binding.agent.planning and Execution(binding.agent, cohort)
+        self._reaching: Reaching | None = None
+        if binding.agent.limb:
+            from icarus.actors.motor import reaching  # it needs memory's kernels
+
+            self._reaching = reaching.Reaching(binding, cohort.agents)
         kernels.load(look_up, self._table, np.zeros(0, np.int16), np.zeros(0, bool), self._evaluated, self._actions)
 
     def monitor(self, news: News) -> Requests:
         assert self._execution
-        self._execution.watch(news)
+        self._execution.watch(news, self._reaching.failures() if self._reaching else {})
         return self._execution.ask()
 
     def watch(self, news: News) -> Setbacks:
         assert self._execution
-        self._execution.watch(news)
+        self._execution.watch(news, self._reaching.failures() if self._reaching else {})
         return self._execution.setbacks()
 
     def intend(self, intentions: Intentions) -> Requests:
@@ -49,18 +59,28 @@ class Motor(Module):
         assert self._execution
         return self._execution.setbacks()
 
-    def pick(self, plans: Plans) -> Steps:
+    def receive(self, plans: Plans) -> None:
         assert self._execution
-        return self._execution.pick(plans)
+        self._execution.receive(plans)
+
+    def pick(self) -> Steps:
+        assert self._execution
+        return self._execution.pick()
+
+    def feel(self) -> Beliefs:
+        assert self._reaching
+        return Beliefs(self._reaching.beliefs)
 
     def act(self, situation: Situation) -> Actions:
         shape = self._readings_shape[:1]
         states = shaped(situation.state, shape, np.int16, "the situation's states")
         active = shaped(situation.active, shape, bool, "the situation's active flags")
+        if self._evaluator or self._reaching:
+            readings = shaped(situation.readings, self._readings_shape, float, "the situation's readings")
+        if self._reaching:
+            readings = self._with_the_arms_commands(situation, states, active, readings)
         if self._evaluator:
-            self._evaluator.evaluate(
-                shaped(situation.readings, self._readings_shape, float, "the situation's readings")
-            )
+            self._evaluator.evaluate(readings)
         if (row := look_up(self._table, states, active, self._evaluated, self._actions)) >= 0:
             raise RunFailed(f"sensing put agent {self.cohort.agents[row]} in state {states[row]}, which does not exist")
         if self._evaluator:
@@ -68,14 +88,24 @@ class Motor(Module):
         return Actions(self._actions)
 
     def save(self) -> Rows:
-        return self._execution.save() if self._execution else {}
+        return {name: rows for part in self._parts() for name, rows in part.save().items()}
 
     def restore(self, saved: Rows) -> None:
-        if self._execution:
-            self._execution.restore(saved)
+        for part in self._parts():
+            part.restore(saved)
 
     def totals(self) -> Rows:
-        return {"total.failed_steps": self._execution.failures} if self._execution else {}
+        return {name: rows for part in self._parts() for name, rows in part.totals().items()}
+
+    def _parts(self) -> "list[Execution | Reaching]":
+        return [part for part in (self._execution, self._reaching) if part]
+
+    def _with_the_arms_commands(self, situation: Situation, states: Array, active: Array, readings: Array) -> Array:
+        assert self._reaching and self.binding.agent.limb
+        first, afresh = (shaped(each, active.shape, bool, "the situation's beginnings") for each in situation[3:])
+        self._reaching.move(states, active, first, afresh, readings)
+        (readings := readings.copy())[:, self.binding.agent.limb.columns] = self._reaching.beliefs
+        return readings
 
     def _refuse_outside(self, states: Array, active: Array) -> None:
         agent, space = self.binding.agent, self.binding.actions

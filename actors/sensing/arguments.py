@@ -22,10 +22,12 @@ _step_of = lru_cache(1 << 14)(unsealed)
 
 
 def standing_sensors(agent: Agent) -> Array:
-    """Flags those that are read at every step, because facts, drives or instantiations depend on them."""
+    """Flags those that are read at every step, because facts, drives, instantiations or an arm depend on them."""
     nodes = [node for each in agent.arguments.parameters for node in each.contest or ()]
     nodes += [node for rule in (agent.planning.facts if agent.planning else ()) for node in (*rule.numbers, rule.test)]
     nodes += [node for source in (agent.motives.sources.values() if agent.motives else ()) for node in source.strength]
+    if agent.limb:
+        nodes += [*agent.limb.angles, *agent.limb.hand, *(node for state in agent.states for node in state.target)]
     bits = agent.expressions.sensors_of(*nodes)
     return np.array([bits >> sensor & 1 for sensor in range(len(agent.sensors))], bool)
 

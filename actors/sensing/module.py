@@ -24,7 +24,7 @@ class Sensing(Module):
 
     Before that come, as far as the agent needs them: `hold` and `believe` for recognition; `glance` and `note` for
     the sensors that every step needs; `report`, or `brief` if it chooses its goals, and `follow` for planning.
-    A shared memory adds `share` and `adopt`.
+    An arm adds `feel`, and a shared memory `share` and `adopt`.
     """
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
@@ -40,7 +40,10 @@ class Sensing(Module):
         self._round = self._unmatched = 0
         own_motor = agent.sections.modules.motor is not None
         actions = [action for action in (agent.idle, *(state.action for state in agent.states)) if action]
-        self._shares_readings = own_motor or any(agent.expressions.columns_of(*action.parts) for action in actions)
+        self._limb = agent.limb
+        self._shares_readings = (
+            own_motor or agent.limb or any(agent.expressions.columns_of(*action.parts) for action in actions)
+        )
         self._with_beliefs: Array | None = np.zeros((count, agent.expressions.column_count))
         if agent.expressions.column_count == len(agent.sensors):
             self._with_beliefs = None
@@ -67,6 +70,10 @@ class Sensing(Module):
         assert self._with_beliefs is not None
         columns = self._with_beliefs[:, self._held.shape[1] :][:, : len(self.binding.agent.beliefs)]
         columns[:] = shaped(beliefs.values, columns.shape, float, "recognition's beliefs")
+
+    def feel(self, beliefs: Beliefs) -> None:
+        assert self._limb and self._with_beliefs is not None
+        self._with_beliefs[:, self._limb.columns] = beliefs.values
 
     def glance(self, percepts: Percepts) -> tuple[Reads, Percepts]:
         self._request[:] = percepts.active[:, None] & self._standing
@@ -127,7 +134,8 @@ class Sensing(Module):
                 + "; add a state that does, or an `idle` action under [motor]",
             )
         shared = self._and_beliefs(self._held) if self._shares_readings else None
-        return Situation(self._active, self._tracking.state, shared), Reads(self._reads)
+        beginnings = (self._begins_episode, self._first) if self._limb else ()
+        return Situation(self._active, self._tracking.state, shared, *beginnings), Reads(self._reads)
 
     def share(self) -> Counts:
         self._tick += 1
@@ -142,7 +150,10 @@ class Sensing(Module):
 
     def save(self) -> Rows:
         self._experience.update_counts(self._tracking)
-        return {"held": self._held, **lasting_arrays(self._tracking)}
+        felt = (
+            {"felt": self._with_beliefs[:, self._limb.columns]} if self._limb and self._with_beliefs is not None else {}
+        )
+        return {"held": self._held, **felt, **lasting_arrays(self._tracking)}
 
     def restore(self, saved: Rows) -> None:
         restore_arrays(Sensing.save(self), saved)
@@ -160,6 +171,8 @@ class Sensing(Module):
         return [self._arguments.doing(row)] if self._arguments else []
 
     def _take_standing(self, percepts: Percepts) -> None:
+        if self._limb and self._with_beliefs is not None:
+            self._begins_episode, self._with_beliefs[percepts.first, self._limb.columns] = percepts.first.copy(), 0
         if percepts.values is not None and self._standing.any():
             self.glance(percepts)
             self._take(Readings(shaped(percepts.values, self._held.shape, float, "the percepts' values")))
@@ -168,15 +181,16 @@ class Sensing(Module):
         self._active[:], self._first[:] = percepts.active, percepts.first
         self._reads.fill(False)
         self._round = 0
-        if self._arguments:
+        if self._limb or self._arguments:
             self._take_standing(percepts)
+        if self._arguments:
             self._first |= self._arguments.bind(percepts, self._and_beliefs(self._held), self._tracking.state)
 
     def _run_rounds(self, stop: int) -> None:
         self._unmatched = cycle.run_rounds(self._tracking, self._active, self._first, self._round, stop)
         self._round = stop
         request_unread(self._tracking.wanted, self._reads, self._request)
-        if self._arguments:
+        if self._limb or self._arguments:
             self._request &= ~self._standing
             self._reads |= self._active[:, None] & self._standing
 

@@ -33,7 +33,7 @@ class Findings:
     tables: dict[str, "pandas.DataFrame"] = field(default_factory=dict)
 
     def claim(self, claim: str, paper: float | None, measured: float, holds: object = None) -> None:
-        self.claims.append(Claim(claim, paper, round(float(measured), 4), None if holds is None else bool(holds)))
+        self.claims.append(Claim(claim, paper, float(f"{measured:.4g}"), None if holds is None else bool(holds)))
 
     def table(self, name: str, table: "pandas.DataFrame") -> None:
         self.tables[name] = table

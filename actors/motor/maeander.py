@@ -1,0 +1,110 @@
+"""MAEANDER (Langley and others, 1990, section 5) for a cohort: retrieves schemas, runs them, and learns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from icarus.actors.memory.pool import NONE
+from icarus.actors.memory.skills import Shown, identity
+from icarus.actors.motor import movement
+from icarus.actors.motor.alter_schema import alter_schemas, new_tuning
+from icarus.actors.motor.kinematics import new_arm
+from icarus.actors.motor.movement import ARRIVED, MOVING, PROGRESS, Control, new_movements
+from icarus.actors.motor.repertoire import Observed, Pairs, Practised
+from icarus.actors.motor.splines import TIME
+from icarus.actors.motor.viewer_schemas import Schema, stretched
+from icarus.knowledge.arm import ArmSection
+from icarus.runtime import kernels
+from icarus.runtime.module import Array
+
+_SAME, _SIMILAR = 0.15, 0.5
+"""Of a movement's extent: how near a pair's ends must be for it to be altered in place, and to be used at all."""
+
+
+class Maeander:
+    def __init__(self, section: ArmSection, schemas: Sequence[Shown], agents: int) -> None:
+        self._learns, self.arm = section.learn, new_arm(section.joints, section.base)
+        length, self.observed = self.arm.length, Observed([Schema(*each) for each in schemas])
+        speed, tolerance = section.speed or length / 50, section.tolerance or length / 200
+        self.control = Control(float(speed), section.monitor, float(tolerance), float(section.bias))
+        self.movements = new_movements(agents, section)
+        self._tuning = new_tuning(self.movements)
+        self.practised = Practised(agents, section.pairs, self.movements.joint.shape[1:])
+        self.schema_of, self._pair = np.zeros((2, agents), np.int64)
+        self._is_new, self.ends = np.zeros(agents, bool), np.zeros((agents, 6))
+        """Where the hand has started, and its target."""
+        rows, postures, state = np.zeros(0, np.int64), self.movements.command, (self.control, self.movements)
+        kernels.load(movement.begin, self.arm, *state, rows, postures)
+        kernels.load(movement.advance, self.arm, *state, rows, postures, postures)
+        kernels.load(movement.locate, self.arm, postures, postures)
+        kernels.load(alter_schemas, *state, self._tuning, rows, self._is_new)
+
+    def hands_at(self, angles: Array) -> Array:
+        movement.locate(self.arm, angles, hands := np.zeros((len(angles), 3)))
+        return hands
+
+    def begin(self, rows: Array, skills: Array, targets: Array, angles: Array, hands: Array) -> None:
+        """`skills` and `targets` are for those rows, and the others for all agents. NONE asks for any skill."""
+        movements, ends = self.movements, np.hstack([hands[rows], targets])
+        viewer = self.observed.reducing(targets - hands[rows], skills)
+        states = movements.viewer[rows] = stretched(self.observed.templates[viewer], hands[rows], targets)
+        movement.begin(self.arm, self.control, movements, rows, angles)
+        pairs, distances = self.practised.nearest(rows, viewer, ends)
+        extents = np.sqrt((np.ptp(states[..., 1:4], axis=1) ** 2).sum(axis=1))
+        self.schema_of[rows], self.ends[rows], self._is_new[rows] = viewer, ends, distances > _SAME * extents
+        self._pair[rows] = np.where(distances <= _SIMILAR * extents, pairs, NONE)
+        known = rows[self._pair[rows] != NONE]
+        stored = self.practised.pairs.joint[known, self._pair[known]].astype(float)
+        movements.joint[known] = stored + self._even_turn(known, stored[..., TIME])
+        movements.progress["states"][known] = (stored[..., TIME] == 1).argmax(axis=1) + 1
+
+    def advance(self, rows: Array, angles: Array, hands: Array) -> Array:
+        """Gives these agents their next commands. Returns those that have just arrived."""
+        phases = self.movements.progress["phase"]
+        rows = rows[phases[rows] == MOVING]
+        movement.advance(self.arm, self.control, self.movements, rows, angles, hands)
+        arrived = rows[phases[rows] == ARRIVED]
+        if self._learns and len(arrived):
+            alter_schemas(
+                self.control, self.movements, self._tuning, arrived, is_altered := np.zeros(len(arrived), bool)
+            )
+            self._store(arrived[is_altered])
+        return np.asarray(arrived)
+
+    def save(self) -> dict[str, Array]:
+        movements = self.movements._replace(
+            progress=self.movements.progress.view(np.int64).reshape(-1, PROGRESS.itemsize // 8)
+        )
+        own = {"viewer_schema": self.schema_of, "pair": self._pair, "is_new": self._is_new, "hand_ends": self.ends}
+        return (
+            movements._asdict() | own | {f"pairs.{name}": each for name, each in self.practised.pairs._asdict().items()}
+        )
+
+    def start_from(self, stored: Mapping[str, Any], agents: range) -> None:
+        """Takes up each agent's pairs, of those schemas that it has too, and as far as it has room."""
+        numbers = {identity(each): number for number, each in enumerate(self.observed.schemas)}
+        renumbered = np.array([0, *(numbers.get(identity(each), NONE) for each in stored["schemas"]), NONE])
+        theirs, own = Pairs(*(stored[name] for name in Pairs._fields)), self.practised.pairs
+        room, states = own.joint.shape[1:3]
+        for row, agent in enumerate(each % len(theirs.viewer) for each in agents):
+            viewer, joint = renumbered[theirs.viewer[agent]], theirs.joint[agent, :, :states]
+            kept = np.flatnonzero((viewer != NONE) & (joint[..., TIME] == 1).any(axis=1))[:room]
+            own.viewer[row, : len(kept)], own.ends[row, : len(kept)] = viewer[kept], theirs.ends[agent, kept]
+            own.joint[row, : len(kept), : joint.shape[1]] = joint[kept]
+        self.practised.index_all()
+
+    def _store(self, rows: Array) -> None:
+        """Without room for a new pair, the one that was used is altered."""
+        new = rows[self._is_new[rows]]
+        added = self.practised.add(new, self.schema_of[new], self.ends[new])
+        self._pair[new] = np.where(added == NONE, self._pair[new], added)
+        rows = rows[self._pair[rows] != NONE]
+        states = self.movements.joint[rows]
+        states[np.arange(states.shape[1]) >= self.movements.progress["states"][rows, None]] = 0
+        self.practised.pairs.joint[rows, self._pair[rows]] = states - self._even_turn(rows, states[..., TIME])
+
+    def _even_turn(self, rows: Array, times: Array) -> Array:
+        start, end = self.movements.ends[rows, 0, None], self.movements.ends[rows, 1, None]
+        positions = start + times[..., None] * (end - start)
+        return np.concatenate([0 * times[..., None], positions, np.broadcast_to(end - start, positions.shape)], axis=2)

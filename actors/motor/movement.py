@@ -1,0 +1,163 @@
+"""Carrying a movement out: the transform to a joint-centred schema, the motor program, monitoring and correction."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from icarus.actors.motor.kinematics import (
+    Arm,
+    approach,
+    correction_for,
+    forward,
+    inverse,
+    limited,
+    plus,
+    put,
+    size,
+    turns_for,
+    vector,
+)
+from icarus.actors.motor.splines import TIME, blend, point_at, position_weights, segment_at
+from icarus.knowledge.arm import VIEWER_STATES, ArmSection
+from icarus.runtime.kernels import called, kernel
+from icarus.runtime.module import Array
+
+IDLE, MOVING, ARRIVED, UNREACHABLE = range(4)
+SIZE, ERRORS = 1, 2
+"""In the motor buffer, after the time: the hand's error, and then each joint's."""
+_BUFFER, _SUBSTEPS, _LEAST_PERIODS, _HOMING_PERIODS, _LONGEST = 50, 4, 5, 6, 1e9
+
+PROGRESS = np.dtype(
+    [(name, np.int64) for name in ("phase", "age", "duration", "states", "noted", "is_lost")] + [("gap", float)],
+    align=True,
+)
+"""`gap` is the error at the last check after the program's end."""
+
+
+class Control(NamedTuple):
+    speed: float
+    period: int
+    tolerance: float
+    bias: float
+
+
+class Movements(NamedTuple):
+    """One for each agent."""
+
+    progress: Array
+    viewer: Array
+    joint: Array
+    ends: Array
+    """The postures at the start and the end, as the transform gave them."""
+    buffer: Array
+    """The errors that the program would have made without correction."""
+    offset: Array
+    """What corrections have added to the program."""
+    drift: Array
+    """The velocity with which they add to it."""
+    command: Array
+
+
+def new_movements(agents: int, section: ArmSection) -> Movements:
+    joints = len(section.joints)
+    shapes = (VIEWER_STATES, 7), (section.states, 1 + 2 * joints), (2, joints), (_BUFFER, ERRORS + joints)
+    rest = [np.zeros((agents, *shape)) for shape in (*shapes, *[(joints,)] * 3)]
+    return Movements(np.zeros(agents, PROGRESS), *rest)
+
+
+@kernel
+def begin(arm: Arm, control: Control, movements: Movements, rows: Array, angles: Array) -> None:
+    """From these agents' viewer-centred schemas and postures."""
+    for row in rows:
+        own, viewer, length = movements.progress[row], movements.viewer[row], 0.0
+        own["states"] = segment_at(viewer, 1.0) + 2
+        for state in range(1, own["states"]):
+            length += size(plus(vector(viewer[state, 1:]), -1.0, vector(viewer[state - 1, 1:])))
+        periods = max(_LEAST_PERIODS, int(np.ceil(min(length / control.speed, _LONGEST) / control.period)))
+        own["age"], own["duration"], own["noted"] = 0, periods * control.period, 0
+        own["is_lost"], own["gap"] = 0, np.inf
+        is_reachable = _transform(arm, viewer, angles[row], movements.joint[row], control.tolerance)
+        own["phase"] = MOVING if is_reachable else UNREACHABLE
+        for joint in range(len(arm.links)):
+            movements.offset[row, joint] = movements.drift[row, joint] = 0
+            movements.ends[row, 0, joint] = angles[row, joint]
+            movements.ends[row, 1, joint] = movements.joint[row, own["states"] - 1, 1 + joint]
+
+
+@called
+def _transform(arm: Arm, viewer: Array, start: Array, states: Array, tolerance: float) -> bool:
+    """It follows the path between states, so that the elbow does not flip where it need not."""
+    joints = len(arm.links)
+    for state in range(segment_at(viewer, 1.0) + 2):
+        states[state, TIME], before = viewer[state, TIME], states[state - 1, 1:] if state else start
+        angles = states[state, 1:]
+        for joint in range(joints):
+            angles[joint] = before[joint]
+        for step in range(1, _SUBSTEPS * (state > 0)):
+            span = viewer[state, TIME] - viewer[state - 1, TIME]
+            approach(arm, angles, point_at(viewer, viewer[state - 1, TIME] + span * step / _SUBSTEPS))
+        if state and not inverse(arm, angles, before, vector(viewer[state, 1:]), tolerance):
+            return False
+        forward(arm, angles)
+        turns_for(arm, vector(viewer[state, 4:]))
+        for joint in range(joints):
+            angles[joints + joint] = min(max(arm.turns[joint], -4 * np.pi), 4 * np.pi)
+    return True
+
+
+@kernel
+def advance(arm: Arm, control: Control, movements: Movements, rows: Array, angles: Array, hands: Array) -> None:
+    """Takes what the last commands have led to, and gives the next."""
+    for row in rows:
+        own, states = movements.progress[row], movements.joint[row]
+        if own["phase"] == MOVING and own["age"]:
+            _monitor(arm, control, movements, row, angles[row], hands[row])
+        if own["phase"] != MOVING:
+            continue
+        own["age"] += 1
+        time = min(1.0, own["age"] / own["duration"])
+        segment = segment_at(states, time)
+        weights = position_weights(states, segment, time)
+        for joint in range(len(arm.links)):
+            movements.offset[row, joint] += movements.drift[row, joint]
+            wanted = blend(states, segment, weights, joint) + movements.offset[row, joint]
+            movements.command[row, joint] = limited(arm, joint, wanted)
+
+
+@called
+def _monitor(arm: Arm, control: Control, movements: Movements, row: int, angles: Array, hand: Array) -> None:
+    """Every step leaves its trace in the buffer, but only a check leads to a correction."""
+    own, offset = movements.progress[row], movements.offset[row]
+    time, is_a_check = min(1.0, own["age"] / own["duration"]), own["age"] % control.period == 0
+    error = uncorrected = plus(point_at(movements.viewer[row], time), -1.0, vector(hand))
+    forward(arm, angles)
+    correction_for(arm, error)
+    turns, is_off = arm.turns, size(error) > control.tolerance
+    for joint in range(len(turns)):
+        uncorrected = plus(uncorrected, offset[joint], vector(arm.columns[joint]))
+        if is_a_check:
+            movements.drift[row, joint] = is_off * turns[joint] / control.period
+    if own["age"] <= own["duration"]:
+        own["noted"] = (own["age"] * min(own["duration"], _BUFFER) - 1) // own["duration"] + 1
+        note = movements.buffer[row, own["noted"] - 1]
+        note[TIME], note[SIZE] = time, size(uncorrected)
+        for joint in range(len(turns)):
+            note[ERRORS + joint] = turns[joint] + offset[joint]
+    if is_a_check and own["age"] >= own["duration"] + is_off * _HOMING_PERIODS * control.period:
+        own["phase"] = ARRIVED
+    elif is_a_check and own["age"] >= own["duration"]:
+        if size(error) > own["gap"] / 2 and not own["is_lost"]:
+            # The path has led it into a posture from which the target cannot be had. The transform knows a better one.
+            own["is_lost"], last = 1, movements.joint[row, own["states"] - 1]
+            for joint in range(len(turns)):
+                offset[joint] = movements.command[row, joint] - last[1 + joint]
+                movements.drift[row, joint] = (
+                    movements.ends[row, 1, joint] - movements.command[row, joint]
+                ) / control.period
+        own["gap"] = size(error)
+
+
+@kernel
+def locate(arm: Arm, angles: Array, hands: Array) -> None:
+    for row in range(len(angles)):
+        put(hands[row], forward(arm, angles[row]))

@@ -1,0 +1,1 @@
+"""Motor skills without an agent."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from icarus.environments.protocol import Environment, Outcome, Scene
 from icarus.environments.spaces import ActionSpace
-from icarus.runtime.errors import UsageError
+from icarus.environments.worlds.options import LARGE, require, require_shares, require_wholes
 from icarus.runtime.module import Array, Rows, restore_arrays
 from icarus.runtime.randomness import draws
 
@@ -49,15 +49,12 @@ class Fire(Environment):
         sentence: int = 100,
         orders: bool = False,
     ) -> None:
-        wholes = {"squares": (squares, 3, 26), "suspects": (suspects, 1, 100), "quiet": (quiet, 0, 10**12)}
-        wholes |= {"length": (length, 1, 10**12), "spell": (spell, 1, 10**12), "sentence": (sentence, 1, 10**12)}
-        for name, (value, least, most) in wholes.items():
-            _require(type(value) is int and least <= value <= most, name, f"a whole number from {least} to {most:,}")
-        for name, share in {"failure": failure, "chance": chance}.items():
-            _require(type(share) in (int, float) and 0 <= share <= 1, name, "from 0 to 1")
+        require_wholes(squares=(squares, 3, 26), suspects=(suspects, 1, 100), quiet=(quiet, 0, LARGE))
+        require_wholes(length=(length, 1, LARGE), spell=(spell, 1, LARGE), sentence=(sentence, 1, LARGE))
+        require_shares(failure=failure, chance=chance)
         troubles = trouble if isinstance(trouble, list) else [trouble]
-        _require(troubles and all(each in TROUBLES for each in troubles), "trouble", f"among {', '.join(TROUBLES)}")
-        _require(type(orders) is bool, "orders", "true or false")
+        require(troubles and all(each in TROUBLES for each in troubles), "trouble", f"among {', '.join(TROUBLES)}")
+        require(type(orders) is bool, "orders", "true or false")
         self._worlds, self._seed, self._squares, self._gives_orders = np.array(worlds), seed, squares, orders
         self._length, self._failure, self._chance, self._sentence = length, failure, chance, sentence
         self._troubles, self._quiet, self._spell = np.array(list(map(TROUBLES.index, troubles))), quiet, spell
@@ -166,8 +163,3 @@ class Fire(Environment):
 def _one_of(flags: Array, drawn: Array) -> Array:
     """Keeps one flag in each row."""
     return np.asarray(flags & (flags.cumsum(axis=1) == (drawn * flags.sum(axis=1)).astype(int)[:, None] + 1))
-
-
-def _require(holds: object, option: str, rule: str) -> None:
-    if not holds:
-        raise UsageError(f"the option {option!r} must be {rule}")

@@ -37,6 +37,8 @@ class Beliefs(NamedTuple):
 
     values: Array
     """A row for each agent, and a column for each belief."""
+    of_objects: Array | None = None
+    """If expressions ask for them: a row for each row of the objects, and a column for each declared belief."""
 
 
 class Things(NamedTuple):

@@ -1,7 +1,6 @@
 """The attributes of objects, for expressions that have variables."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -25,14 +24,15 @@ class Sight:
         owner = objects["owner"] if objects else np.zeros(0, int)
         rows = np.flatnonzero(objects["whole"] < 0) if objects else owner
         self._rows, self._known = rows[np.argsort(owner[rows], kind="stable")], known
-        self._attributes, self._owner = objects["attributes"] if objects else {}, owner[self._rows]
-        self.counts = np.bincount(self._owner, minlength=agents)
+        self._attributes, self.owners = objects["attributes"] if objects else {}, owner[self._rows]
+        self._found: tuple[tuple[Sequence[int], Sequence[str]], Array] = ([], []), np.zeros(0, int)
+        self.counts = np.bincount(self.owners, minlength=agents)
         self.starts = np.cumsum(self.counts) - self.counts
 
     def of_places(self, column: Column, objects: Array) -> Array:
         """NaN where an object lacks the attribute."""
         if column.attribute is None:
-            return np.asarray(objects - self.starts[self._owner[objects]], float)
+            return np.asarray(objects - self.starts[self.owners[objects]], float)
         # An attribute may be yet to appear, so only a near miss is taken for a slip.
         hint = "" if column.attribute in self._attributes else did_you_mean(column.attribute, self._attributes)
         if "did you mean" in hint:
@@ -41,10 +41,9 @@ class Sight:
 
     def of_names(self, column: Column, rows: Sequence[int], names: Sequence[str]) -> Array:
         """NaN where an object is out of sight, and the file does not say either."""
-        seen = np.array([self._by_name.get(key, -1) for key in zip(rows, names, strict=True)], int)
-        known = [self._known.get(name, {}).get(str(column.attribute), np.nan) for name in names]
-        values = self._values(column, seen)
-        values = np.where(np.isnan(values), known, values)
+        values = self._values(column, self._places_of(rows, names))
+        for place in np.flatnonzero(np.isnan(values)).tolist():
+            values[place] = self._known.get(names[place], {}).get(str(column.attribute), np.nan)
         if np.isnan(values).any() and column.attribute not in self._attributes:
             raise self._lacking(column, names[int(np.isnan(values).argmax())])
         return values
@@ -62,10 +61,24 @@ class Sight:
             return np.asarray((objects >= 0) & (values == column.text), float)
         return np.where(objects >= 0, values, np.nan)
 
-    @cached_property
-    def _by_name(self) -> dict[tuple[int, str], int]:
-        names = self._attributes["name"][self._rows].astype(str).tolist() if "name" in self._attributes else []
-        return {key: place for place, key in enumerate(zip(self._owner.tolist(), map(str.lower, names), strict=False))}
+    def names(self) -> Array:
+        if len(self._rows) and "name" not in self._attributes:
+            raise UsageError("the environment's objects need the attribute 'name'")
+        return self._attributes["name"][self._rows].astype(str, copy=False) if len(self._rows) else np.zeros(0, str)
+
+    def _places_of(self, rows: Sequence[int], names: Sequence[str]) -> Array:
+        """-1 for those that are out of sight. One object's attributes are asked for in a row."""
+        if self._found[0] != (rows, names):
+            places, counts = np.full(len(rows), -1), self.counts[rows] * ("name" in self._attributes)
+            asking = np.arange(len(rows)).repeat(counts)
+            objects = np.arange(len(asking)) + (self.starts[rows] - counts.cumsum() + counts)[asking]
+            if len(objects):
+                shown = self.names()[objects]
+                shown = shown if (np.char.islower(shown) | (shown == "")).all() else np.char.lower(shown)
+                is_it = shown == np.array(names)[asking]
+                places[asking[is_it]] = objects[is_it]
+            self._found = (rows, names), places
+        return self._found[1]
 
     def _lacking(self, column: Column, name: str) -> UsageError:
         hint = did_you_mean(str(column.attribute), {*self._attributes, *self._known.get(name, ())})

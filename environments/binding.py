@@ -52,6 +52,7 @@ def bind(agent: Agent, seed: int) -> Binding:
                     )
                     raise agent.file.mistake(("sensors", name), cause)
             needing = [("states", index, "over") for index, state in enumerate(agent.sections.states) if state.over]
+            needing += [("facts", index, "over") for index, fact in enumerate(agent.sections.facts) if fact.over]
             if (agent.sections.recognition or needing) and type(world).objects is Environment.objects:
                 place = needing[0] if needing else ("recognition",)
                 raise agent.file.mistake(place, "the environment shows no objects: it has no objects()")

@@ -121,13 +121,11 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent
         if checked.sections.environment.world:
             with blaming("the environment"), checked.file.at("environment", "world"):
                 check_behaviour(plan.binding.make)
-        if (
-            checked.sections.functions
-            or checked.replaces_modules
-            or checked.planning
-            or checked.limb
-            or checked.arguments.gates
-        ):
+        sections = checked.sections
+        meets_objects = checked.arguments.gates or (
+            sections.recognition and (sections.recognition.focus or sections.recognition.track)
+        )
+        if sections.functions or checked.replaces_modules or checked.planning or checked.limb or meets_objects:
             # Agents that share a memory do depend on one another, so the trial gives them private ones.
             private = request[0].changed(overrides={**request[0].overrides, "memory.scope": "private"})
             with planned(private, request[1]) as trial, blaming("a trial of the agent"), checked.file.at():

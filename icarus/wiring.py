@@ -61,9 +61,10 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
     if sections.recognition:
         from icarus.actors.recognition.module import Recognition
         from icarus.actors.recognition.outcomes import parse_outcomes
+        from icarus.actors.recognition.tracking import Tracking
 
         parse_outcomes(binding)
-        modules["recognition"] = Recognition
+        modules["recognition"] = Tracking if sections.recognition.track else Recognition
     if binding.agent.motives:
         from icarus.actors.goals.module import Goals
 
@@ -200,11 +201,11 @@ def _recognising(percepts: Edge, held: Edge) -> list[Phase]:
     sighting, beliefs = Edge("sighting", Sighting), Edge("beliefs", Beliefs)
     questions, answers = Edge("questions", Things, gathered=True), Edge("answers", Answers, gathered=True)
     return [
-        Phase("sensing", "hold", (percepts,), (sighting, held)),
+        Phase("sensing", "hold", (percepts,), (sighting, unbelieved := Edge("unbelieved", Percepts))),
         Phase("recognition", "look", (sighting,), (questions,)),
         Phase("memory", "answer", (questions,), (answers,)),
         Phase("recognition", "conclude", (answers,), (beliefs,)),
-        Phase("sensing", "believe", (beliefs,)),
+        Phase("sensing", "believe", (beliefs, unbelieved), (held,)),
     ]
 
 

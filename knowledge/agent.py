@@ -9,9 +9,9 @@ from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.goals import Motives, read_motives
 from icarus.knowledge.limb import Limb, limb_names, read_limb
-from icarus.knowledge.planning import Planning, read_base, read_fact_rules, step_names, with_defaults
+from icarus.knowledge.planning import ObjectRule, Planning, read_base, read_fact_rules, step_names, with_defaults
 from icarus.knowledge.schema import AgentSections, BeliefSection, RecognitionSection
-from icarus.knowledge.states import Action, Arguments, State, StateReader
+from icarus.knowledge.states import Action, Arguments, Parameters, State, StateReader
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.user_code import import_object
 
@@ -46,6 +46,19 @@ class Agent:
         return step_names(self.planning and self.planning.base)
 
     @cached_property
+    def believed_of_objects(self) -> bool:
+        """Whether an expression takes a belief for an attribute of one of its variables."""
+        users: list[Parameters | ObjectRule] = [
+            *self.arguments.parameters,
+            *(self.planning.object_facts if self.planning else ()),
+        ]
+        groups = [
+            *(each.columns for each in users),
+            *(each.columns for each in (self.motives.sources.values() if self.motives else ())),
+        ]
+        return any(column.attribute in self.beliefs[len(STANDING_BELIEFS) :] for group in groups for column in group)
+
+    @cached_property
     def known_objects(self) -> dict[str, dict[str, float]]:
         return {name.lower(): attributes for name, attributes in self.sections.objects.items()}
 
@@ -69,7 +82,7 @@ def resolve(file: AgentFile) -> Agent:
     for name, source in sections.definitions.items():
         with file.at("definitions", name):
             expressions.define(name, source)
-    planning = base and Planning(base, read_fact_rules(file, sections, expressions, base.domain))
+    planning = base and Planning(base, *read_fact_rules(file, sections, expressions, base.domain))
     reader = StateReader(file, sections, expressions, base and base.domain)
     states = tuple(map(reader.state, range(len(sections.states))))
     motives = read_motives(file, sections, expressions, base and base.domain)
@@ -111,9 +124,10 @@ def _check_recognition(file: AgentFile, sections: AgentSections) -> None:
     for name, belief in recognition.beliefs.items():
         if cause := _misfit(belief, recognition):
             raise file.mistake(("recognition", "beliefs", name), cause)
-    if recognition.focus is not None and recognition.focus not in recognition.beliefs:
-        cause = f"there is no belief {recognition.focus!r}{did_you_mean(recognition.focus, recognition.beliefs)}"
-        raise file.mistake(("recognition", "focus"), cause)
+    if recognition.track and sections.modules.recognition:
+        raise file.mistake(("recognition", "track"), "is the work of the built-in module, which [modules] replaces")
+    if recognition.attention and recognition.track:
+        raise file.mistake(("recognition", "attention"), "cannot go with `track`, which reads each object once")
     if recognition.attention and not recognition.beliefs:
         raise file.mistake(("recognition", "attention"), "needs beliefs, since it reads until it is sure of them")
 

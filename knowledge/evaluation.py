@@ -51,6 +51,14 @@ class Evaluator:
                 readings[:, column] = result
         self._program.run(readings)
 
+    def evaluate_any(self, readings: Array) -> tuple[Array, Array]:
+        """The numbers and the tests for any number of rows."""
+        size, parts = self.tests.shape[1], [(self.numbers[:, :0], self.tests[:, :0])]
+        for some in (readings[start : start + size] for start in range(0, len(readings), size)):
+            self.evaluate(some if len(some) == size else np.resize(some, (size, some.shape[1])))
+            parts.append((self.numbers[:, : len(some)].copy(), self.tests[:, : len(some)].copy()))
+        return np.hstack([each[0] for each in parts]), np.hstack([each[1] for each in parts])
+
 
 class _Program:
     def __init__(

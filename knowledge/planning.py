@@ -1,6 +1,7 @@
 """What an agent file says about planning: the domain, what is always so, and how readings become facts."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_problem
 from icarus.knowledge.pddl.syntax import Text, parse, text_of
 from icarus.knowledge.schema import AgentSections, MotorSection, PlanningSection, StateSection
+from icarus.knowledge.states import Column
 from icarus.runtime.errors import UsageError, did_you_mean
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -23,9 +25,19 @@ class FactRule(NamedTuple):
     test: int
 
 
+class ObjectRule(NamedTuple):
+    place: int
+    """Among the file's facts."""
+    words: tuple[str | None, ...]
+    """With None for the object's name."""
+    test: int
+    columns: list[Column]
+
+
 class Planning(NamedTuple):
     base: Problem
     facts: list[FactRule]
+    object_facts: list[ObjectRule]
 
 
 def read_base(file: AgentFile, sections: AgentSections) -> Problem | None:
@@ -81,19 +93,30 @@ def with_defaults(sections: AgentSections, base: Problem | None) -> AgentSection
 
 def read_fact_rules(
     file: AgentFile, sections: AgentSections, expressions: Expressions, domain: Domain
-) -> list[FactRule]:
-    rules = []
+) -> tuple[list[FactRule], list[ObjectRule]]:
+    rules, object_rules = [], []
     for index, section in enumerate(sections.facts):
+        placeholders, columns = _PLACEHOLDER.findall(section.fact), dict[tuple[int, str | None, str | None], int]()
         with file.at("facts", index, "fact"):
-            numbers = tuple(map(expressions.parse, _PLACEHOLDER.findall(section.fact)))
             words = _PLACEHOLDER.sub("\0", section.fact).lower().strip().removeprefix("(").removesuffix(")").split()
             if not words or re.search(r"[(){}?]", "".join(words)):
                 raise UsageError("should be one fact, such as '(at cell{x + 5 * y})'")
             if cause := misfit(domain, words):
                 raise UsageError(cause)
-        with file.at("facts", index, "when"):
-            rules.append(FactRule(" ".join(words).replace("\0", "{}"), numbers, expressions.parse(section.when)))
-    return rules
+            if section.over and [each.strip() for each in placeholders] != [section.over] * words.count("\0"):
+                raise UsageError(f"with `over`, only {{{section.over}}} may stand in braces, as a whole argument")
+            numbers = () if section.over else tuple(map(expressions.parse, placeholders))
+        variables = {section.over: partial(expressions.column_for, columns, 0)} if section.over else {}
+        with file.at("facts", index, "when"), expressions.with_variables(variables):
+            test = expressions.parse(section.when)
+        if section.over:
+            needed = [Column(expressions.nodes[node].value, *key) for key, node in columns.items()]
+            object_rules.append(
+                ObjectRule(index, tuple(None if each == "\0" else each for each in words), test, needed)
+            )
+        else:
+            rules.append(FactRule(" ".join(words).replace("\0", "{}"), numbers, test))
+    return rules, object_rules
 
 
 def misfit(domain: Domain, fact: list[str] | tuple[str, ...], *, may_be_derived: bool = False) -> str | None:
@@ -110,7 +133,7 @@ def misfit(domain: Domain, fact: list[str] | tuple[str, ...], *, may_be_derived:
 def check_without_scenes(file: AgentFile, sections: AgentSections, planning: Planning, chooses: bool) -> None:
     """With an environment that tells a planner nothing, the file must say it all."""
     assert sections.planning
-    if not planning.facts:
+    if not (planning.facts or planning.object_facts):
         raise file.mistake(("planning",), "needs [[facts]], since the environment has no scenes()")
     if sections.planning.goal is None and planning.base.goal == TRUE and not (planning.base.network or chooses):
         raise file.mistake(("planning",), "needs a goal, since the environment has no scenes()")

@@ -143,6 +143,8 @@ class RecognitionSection(Section):
     beliefs: dict[Name, Annotated[BeliefSection, _short_for("attribute")]] = Field(default={}, max_length=MAX_SENSORS)
     outcomes: list[OutcomeSection] = Field(default=[], max_length=MAX_SENSORS)
     focus: str | None = None
+    track: str | None = None
+    ignore: Annotated[list[str], BeforeValidator(one_or_more)] = []
     learn: bool = True
     attention: bool = False
     curiosity: float = Field(default=0.05, ge=0, le=1)
@@ -153,6 +155,7 @@ class RecognitionSection(Section):
 
 class FactSection(Section):
     fact: str
+    over: Name | None = None
     when: Expression = 1
 
 

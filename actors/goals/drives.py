@@ -59,14 +59,8 @@ class Drive:
         keep_up(queue, self._name, urges, "the drive fires")
 
     def _strengths(self, readings: Array) -> tuple[list[float], list[int]]:
-        evaluator, priorities = self._evaluator, np.zeros(len(readings))
-        for start in range(0, len(readings), len(self._blank)):
-            some = readings[start:][: len(self._blank)]
-            evaluator.evaluate(some if len(some) == len(self._blank) else np.resize(some, self._blank.shape))
-            fires = evaluator.tests[0] & (evaluator.numbers[0] > self._least)
-            priorities[start:][: len(some)] = np.where(fires, np.minimum(evaluator.numbers[0], MAX_PRIORITY), 0)[
-                : len(some)
-            ]
+        (priorities,), (fires,) = self._evaluator.evaluate_any(readings)
+        priorities = np.where(fires & (priorities > self._least), np.minimum(priorities, MAX_PRIORITY), 0)
         return priorities.tolist(), (priorities.view(np.int64) >> _LEVEL_SHIFT).tolist()
 
     def _weigh_each_match(self, readings: Array, active: Array, sight: Sight) -> tuple[list[Any], list[Any]]:

@@ -14,7 +14,7 @@ from icarus.actors.motor.movement import ARRIVED, MOVING, PROGRESS, Control, new
 from icarus.actors.motor.repertoire import Observed, Pairs, Practised
 from icarus.actors.motor.splines import TIME
 from icarus.actors.motor.viewer_schemas import Schema, stretched
-from icarus.knowledge.arm import ArmSection
+from icarus.knowledge.arm import VIEWER_STATES, ArmSection
 from icarus.runtime import kernels
 from icarus.runtime.module import Array
 
@@ -37,6 +37,7 @@ class Maeander:
         rows, postures, state = np.zeros(0, np.int64), self.movements.command, (self.control, self.movements)
         kernels.load(movement.begin, self.arm, *state, rows, postures)
         kernels.load(movement.advance, self.arm, *state, rows, postures, postures)
+        kernels.load(movement.add_transform, self.movements, rows, 1.0, self.movements.joint)
         kernels.load(movement.locate, self.arm, postures, postures)
         kernels.load(alter_schemas, *state, self._tuning, rows, self._is_new)
 
@@ -54,10 +55,12 @@ class Maeander:
         extents = np.sqrt((np.ptp(states[..., 1:4], axis=1) ** 2).sum(axis=1))
         self.schema_of[rows], self.ends[rows], self._is_new[rows] = viewer, ends, distances > _SAME * extents
         self._pair[rows] = np.where(distances <= _SIMILAR * extents, pairs, NONE)
-        known = rows[self._pair[rows] != NONE]
+        movements.joint[rows, :VIEWER_STATES] = movements.transform[rows]
+        known = rows[(self._pair[rows] != NONE) & (movements.progress["phase"][rows] == MOVING)]
         stored = self.practised.pairs.joint[known, self._pair[known]].astype(float)
-        movements.joint[known] = stored + self._even_turn(known, stored[..., TIME])
         movements.progress["states"][known] = (stored[..., TIME] == 1).argmax(axis=1) + 1
+        movement.add_transform(movements, known, 1.0, stored)
+        movements.joint[known] = stored
 
     def advance(self, rows: Array, angles: Array, hands: Array) -> Array:
         """Gives these agents their next commands. Returns those that have just arrived."""
@@ -102,9 +105,5 @@ class Maeander:
         rows = rows[self._pair[rows] != NONE]
         states = self.movements.joint[rows]
         states[np.arange(states.shape[1]) >= self.movements.progress["states"][rows, None]] = 0
-        self.practised.pairs.joint[rows, self._pair[rows]] = states - self._even_turn(rows, states[..., TIME])
-
-    def _even_turn(self, rows: Array, times: Array) -> Array:
-        start, end = self.movements.ends[rows, 0, None], self.movements.ends[rows, 1, None]
-        positions = start + times[..., None] * (end - start)
-        return np.concatenate([0 * times[..., None], positions, np.broadcast_to(end - start, positions.shape)], axis=2)
+        movement.add_transform(self.movements, rows, -1.0, states)
+        self.practised.pairs.joint[rows, self._pair[rows]] = states

@@ -17,7 +17,7 @@ from icarus.actors.motor.kinematics import (
     turns_for,
     vector,
 )
-from icarus.actors.motor.splines import TIME, blend, point_at, position_weights, segment_at
+from icarus.actors.motor.splines import TIME, blend, point_at, position_weights, segment_at, velocity_weights
 from icarus.knowledge.arm import VIEWER_STATES, ArmSection
 from icarus.runtime.kernels import called, kernel
 from icarus.runtime.module import Array
@@ -26,6 +26,8 @@ IDLE, MOVING, ARRIVED, UNREACHABLE = range(4)
 SIZE, ERRORS = 1, 2
 """In the motor buffer, after the time: the hand's error, and then each joint's."""
 _BUFFER, _SUBSTEPS, _LEAST_PERIODS, _HOMING_PERIODS, _LONGEST = 50, 4, 5, 6, 1e9
+_LARGEST_LEAD = 0.2
+"""Beyond it, something else has moved the arm."""
 
 PROGRESS = np.dtype(
     [(name, np.int64) for name in ("phase", "age", "duration", "states", "noted", "is_lost")] + [("gap", float)],
@@ -47,10 +49,12 @@ class Movements(NamedTuple):
     progress: Array
     viewer: Array
     joint: Array
-    ends: Array
-    """The postures at the start and the end, as the transform gave them."""
+    transform: Array
+    """The joint-centred schema as the inverse kinematic transform gave it."""
     buffer: Array
     """The errors that the program would have made without correction."""
+    lead: Array
+    """How far the commands were ahead of the joints at the start, as they must be where servos sag."""
     offset: Array
     """What corrections have added to the program."""
     drift: Array
@@ -60,8 +64,13 @@ class Movements(NamedTuple):
 
 def new_movements(agents: int, section: ArmSection) -> Movements:
     joints = len(section.joints)
-    shapes = (VIEWER_STATES, 7), (section.states, 1 + 2 * joints), (2, joints), (_BUFFER, ERRORS + joints)
-    rest = [np.zeros((agents, *shape)) for shape in (*shapes, *[(joints,)] * 3)]
+    shapes = (
+        (VIEWER_STATES, 7),
+        (section.states, 1 + 2 * joints),
+        (VIEWER_STATES, 1 + 2 * joints),
+        (_BUFFER, ERRORS + joints),
+    )
+    rest = [np.zeros((agents, *shape)) for shape in (*shapes, *[(joints,)] * 4)]
     return Movements(np.zeros(agents, PROGRESS), *rest)
 
 
@@ -76,12 +85,12 @@ def begin(arm: Arm, control: Control, movements: Movements, rows: Array, angles:
         periods = max(_LEAST_PERIODS, int(np.ceil(min(length / control.speed, _LONGEST) / control.period)))
         own["age"], own["duration"], own["noted"] = 0, periods * control.period, 0
         own["is_lost"], own["gap"] = 0, np.inf
-        is_reachable = _transform(arm, viewer, angles[row], movements.joint[row], control.tolerance)
+        is_reachable = _transform(arm, viewer, angles[row], movements.transform[row], control.tolerance)
         own["phase"] = MOVING if is_reachable else UNREACHABLE
         for joint in range(len(arm.links)):
             movements.offset[row, joint] = movements.drift[row, joint] = 0
-            movements.ends[row, 0, joint] = angles[row, joint]
-            movements.ends[row, 1, joint] = movements.joint[row, own["states"] - 1, 1 + joint]
+            lead = movements.command[row, joint] - angles[row, joint]
+            movements.lead[row, joint] = lead if abs(lead) < _LARGEST_LEAD else 0.0
 
 
 @called
@@ -120,7 +129,7 @@ def advance(arm: Arm, control: Control, movements: Movements, rows: Array, angle
         weights = position_weights(states, segment, time)
         for joint in range(len(arm.links)):
             movements.offset[row, joint] += movements.drift[row, joint]
-            wanted = blend(states, segment, weights, joint) + movements.offset[row, joint]
+            wanted = blend(states, segment, weights, joint) + movements.lead[row, joint] + movements.offset[row, joint]
             movements.command[row, joint] = limited(arm, joint, wanted)
 
 
@@ -149,12 +158,27 @@ def _monitor(arm: Arm, control: Control, movements: Movements, row: int, angles:
         if size(error) > own["gap"] / 2 and not own["is_lost"]:
             # The path has led it into a posture from which the target cannot be had. The transform knows a better one.
             own["is_lost"], last = 1, movements.joint[row, own["states"] - 1]
+            better = movements.transform[row, segment_at(movements.transform[row], 1.0) + 1]
             for joint in range(len(turns)):
-                offset[joint] = movements.command[row, joint] - last[1 + joint]
-                movements.drift[row, joint] = (
-                    movements.ends[row, 1, joint] - movements.command[row, joint]
-                ) / control.period
+                offset[joint] = movements.command[row, joint] - movements.lead[row, joint] - last[1 + joint]
+                movements.drift[row, joint] = (better[1 + joint] - movements.command[row, joint]) / control.period
         own["gap"] = size(error)
+
+
+@kernel
+def add_transform(movements: Movements, rows: Array, factor: float, schemas: Array) -> None:
+    """To each of these agents' schemas, at the times of its states."""
+    for index, row in enumerate(rows):
+        transform, joints = movements.transform[row], movements.command.shape[1]
+        for state in schemas[index, : movements.progress[row]["states"]]:
+            segment = segment_at(transform, state[TIME])
+            positions, velocities = (
+                position_weights(transform, segment, state[TIME]),
+                velocity_weights(transform, segment, state[TIME]),
+            )
+            for joint in range(joints):
+                state[1 + joint] += factor * blend(transform, segment, positions, joint)
+                state[1 + joints + joint] += factor * blend(transform, segment, velocities, joint)
 
 
 @kernel

@@ -85,7 +85,7 @@ class Pairs(NamedTuple):
     """The observed schema, or NONE while there is room. With `ends`, it gives the viewer-centred one."""
     ends: Array
     joint: Array
-    """As departures from an even turn between the two postures, so that it also serves movements near by."""
+    """As departures from the inverse kinematic transform, so that it also serves movements near by."""
 
 
 class Practised:

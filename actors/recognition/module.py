@@ -5,12 +5,13 @@ import numpy as np
 from icarus.actors.memory.pool import NONE
 from icarus.actors.memory.tables import Table, chosen_rows, objects_of
 from icarus.actors.messages import Answers, Beliefs, Sighting, Things
-from icarus.actors.recognition.outcomes import Outcomes
+from icarus.actors.recognition.outcomes import Concluded, Outcomes
 from icarus.actors.recognition.things import NO_OBJECTS, checked_numbers, presence, things_of
 from icarus.environments.binding import Binding
 from icarus.environments.checker import check_objects
 from icarus.environments.messages import Feedback
 from icarus.knowledge.agent import STANDING_BELIEFS
+from icarus.runtime.errors import did_you_mean
 from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays
 from icarus.runtime.randomness import draws
 
@@ -26,53 +27,35 @@ class Recognition(Module):
         self.cohort, self.binding = cohort, binding
         assert binding.agent.sections.recognition
         self._section, self._count = binding.agent.sections.recognition, len(cohort.agents)
-        self._beliefs = list(self._section.beliefs.values())
+        self._beliefs, self._ignored = (
+            list(self._section.beliefs.values()),
+            {*self._section.ignore, self._section.track},
+        )
         self._defaults = np.array([belief.default for belief in self._beliefs])
         self._outcomes = Outcomes(binding, self._section.outcomes, self._count)
         self._tallies = {name: np.zeros(self._count, np.int64) for name in _TALLIES}
-        self._things = things_of(NO_OBJECTS, np.zeros(0, bool), 0)
         self._curious(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
     def look(self, sighting: Sighting) -> Things:
-        if sighting.objects is not None:
-            check_objects(sighting.objects, self._count)
-        self._things = things_of(sighting.objects or NO_OBJECTS, sighting.active, self.cohort.agents.start)
-        for name, belief in self._section.beliefs.items():
-            if belief.attribute in (self._things.nominal if belief.value is None else self._things.numeric):
-                cause = "text, so the belief needs a value" if belief.value is None else "numbers, which take no value"
-                raise self.binding.agent.file.mistake(("recognition", "beliefs", name), f"objects show this as {cause}")
+        self._take(sighting)
+        seen = sighting.active[self._sight["owner"]]
+        self._things = self._checked(things_of(self._sight, seen, self.cohort.agents.start, self._ignored))
         return self._things
 
     def conclude(self, shards: list[Answers]) -> Beliefs:
-        answers = Answers(*(np.add.reduce(field, dtype=field[0].dtype) for field in zip(*shards, strict=True)))
-        owners = self._things.agents - self.cohort.agents.start
-        order = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        self._believed, self._tolerances = self._believe(answers), answers.tolerances
-        self._in_part = answers.settled & ~self._curious(owners, order)
-        self._note_reading(owners, answers.read)
-        ranking = (
-            [-self._believed[:, list(self._section.beliefs).index(self._section.focus)]] if self._section.focus else []
-        )
-        self._focus = np.lexsort([order, *ranking, owners])[order == 0]
-        standing = {
-            "objects": np.bincount(owners)[owners],
-            "focus": order,
-            "category": np.where(answers.settled, answers.categories[0], answers.categories[1]) - 1,
-            "familiar": answers.settled | answers.seen,
-        }
-        values = np.tile(
-            [*(-1.0 * (name in ("focus", "category")) for name in STANDING_BELIEFS), *self._defaults], (self._count, 1)
-        )
-        values[owners[self._focus]] = np.column_stack([*map(standing.__getitem__, STANDING_BELIEFS), self._believed])[
-            self._focus
-        ]
-        return Beliefs(values)
+        answers = self._added(shards)
+        conclusions = self._conclusions(answers)
+        self._believed, self._tolerances = conclusions[:, 2:], answers.tolerances
+        self._in_part = answers.settled & ~self._curious(self._owners, self._order)
+        self._note_reading(answers.read)
+        return self._beliefs_from(conclusions)
 
     def learn(self, feedback: Feedback) -> Things:
         """An object that was read in part teaches something only if it belied the beliefs."""
         things, tops = self._what_was_read(), np.flatnonzero(self._things.whole == NONE)
-        self._add_outcomes(things, tops, feedback.values)
-        worth_learning = (~self._in_part | self._surprises(things, tops)) & self._section.learn
+        self._add_outcomes(things, tops[self._focus], self._outcomes.conclude(feedback.values))
+        surprises = self._surprises(things, tops, self._believed, self._tolerances)
+        worth_learning = (~self._in_part | surprises) & self._section.learn
         nominal, numeric = dict(sorted(things.nominal.items())), dict(sorted(things.numeric.items()))
         table = chosen_rows(Table(things.whole, nominal, numeric), worth_learning[self._objects])
         return Things(things.agents[worth_learning], *table)
@@ -85,6 +68,55 @@ class Recognition(Module):
 
     def totals(self) -> Rows:
         return {f"mean.{name}": tally for name, tally in self._tallies.items()}
+
+    def _take(self, sighting: Sighting) -> None:
+        """Finds the whole objects of the active agents, by agent."""
+        if sighting.objects is not None:
+            check_objects(sighting.objects, self._count)
+        self._sight = objects = sighting.objects or NO_OBJECTS
+        tops = np.flatnonzero((objects["whole"] < 0) & sighting.active[objects["owner"]])
+        self._tops = tops[np.argsort(objects["owner"][tops], kind="stable")]
+        self._owners = objects["owner"][self._tops].astype(np.int64)
+        self._order = np.arange(len(tops)) - np.searchsorted(self._owners, self._owners)
+
+    def _attribute(self, name: str, key: str) -> Array:
+        """A number of each whole object, which this key of the section names."""
+        attributes = self._sight["attributes"]
+        if len(self._tops) and (name not in attributes or attributes[name].dtype.kind == "U"):
+            known = [*(each for each in attributes if each != name), *(self._section.beliefs if key == "focus" else ())]
+            cause = f"objects have no numeric attribute {name!r}{did_you_mean(name, known)}"
+            raise self.binding.agent.file.mistake(("recognition", key), cause)
+        return attributes[name][self._tops].astype(float) if len(self._tops) else np.zeros(0)
+
+    def _checked(self, things: Things) -> Things:
+        for name, belief in self._section.beliefs.items():
+            if belief.attribute in (things.nominal if belief.value is None else things.numeric):
+                cause = "text, so the belief needs a value" if belief.value is None else "numbers, which take no value"
+                raise self.binding.agent.file.mistake(("recognition", "beliefs", name), f"objects show this as {cause}")
+        return things
+
+    def _added(self, shards: list[Answers]) -> Answers:
+        return Answers(*(np.add.reduce(field, dtype=field[0].dtype) for field in zip(*shards, strict=True)))
+
+    def _conclusions(self, answers: Answers) -> Array:
+        """For each object: its category, whether it is familiar, and the beliefs."""
+        category = np.where(answers.settled, answers.categories[0], answers.categories[1]) - 1
+        return np.column_stack([category, answers.settled | answers.seen, self._believe(answers)])
+
+    def _beliefs_from(self, conclusions: Array) -> Beliefs:
+        owners, order, names, focus = self._owners, self._order, list(self._section.beliefs), self._section.focus
+        ranking = []
+        if focus:
+            ranking = [-(conclusions[:, 2 + names.index(focus)] if focus in names else self._attribute(focus, "focus"))]
+        self._focus = np.lexsort([order, *ranking, owners])[order == 0]
+        unseeing = [*(-1.0 * (name in ("focus", "category")) for name in STANDING_BELIEFS), *self._defaults]
+        values = np.tile(unseeing, (self._count, 1))
+        values[owners[self._focus]] = np.column_stack([np.bincount(owners)[owners], order, conclusions])[self._focus]
+        if not self.binding.agent.believed_of_objects:
+            return Beliefs(values)
+        of_objects = np.full((len(self._sight["owner"]), len(names)), np.nan)
+        of_objects[self._tops] = conclusions[:, 2:]
+        return Beliefs(values, of_objects)
 
     def _believe(self, answers: Answers) -> Array:
         """A row for each object. Where attention settled, what other sources made of unread attributes is ignored."""
@@ -101,14 +133,17 @@ class Recognition(Module):
         counters = self._tallies["recognitions"][owners] + order
         return np.asarray(draws(self.cohort.seed, streams, counters, 1)[:, 0] < self._section.curiosity)
 
-    def _note_reading(self, owners: Array, attended: Array) -> None:
+    def _note_reading(self, attended: Array) -> None:
         things, self._objects = self._things, objects_of(self._things.whole)[0]
         shown, asked = presence(things), {belief.attribute for belief in self._beliefs}
         labels = np.array([name in asked for name in (*things.nominal, *things.numeric)], bool)
         self._read = shown & (attended | ~self._in_part[:, None] | labels)[self._objects]
+        self._tally(self._owners, self._objects, shown, self._read)
+
+    def _tally(self, owners: Array, objects: Array, shown: Array, read: Array) -> None:
         self._tallies["recognitions"] += np.bincount(owners, minlength=self._count)
-        for name, flags in (("attributes_shown", shown), ("attributes_read", self._read)):
-            np.add.at(self._tallies[name], owners[self._objects], flags.sum(axis=1))
+        for name, flags in (("attributes_shown", shown), ("attributes_read", read)):
+            np.add.at(self._tallies[name], owners[objects], flags.sum(axis=1))
 
     def _what_was_read(self) -> Things:
         things, read = self._things, iter(self._read.T)
@@ -118,26 +153,26 @@ class Recognition(Module):
         numeric = {name: np.where(next(read), numbers, np.nan) for name, numbers in things.numeric.items()}
         return things._replace(nominal=nominal, numeric=numeric)
 
-    def _add_outcomes(self, things: Things, tops: Array, feedback: Array) -> None:
-        agents, size = things.agents[self._focus], len(things.whole)
+    def _add_outcomes(self, things: Things, in_focus: Array, concluded: Concluded) -> None:
+        """`in_focus` has rows of the things, at most one for each agent."""
+        agents, size = things.agents[np.cumsum(things.whole == NONE)[in_focus] - 1], len(things.whole)
         owners = agents - self.cohort.agents.start
-        for outcome, holds, amounts in self._outcomes.conclude(feedback):
+        for outcome, holds, amounts in concluded:
             chosen, name = holds[owners], outcome.attribute
-            rows = tops[self._focus[chosen]]
             if outcome.value is None:
                 numbers = checked_numbers(amounts[owners[chosen]], agents[chosen], f"the outcome for {name!r}")
-                things.numeric.setdefault(name, np.full(size, np.nan))[rows] = numbers
+                things.numeric.setdefault(name, np.full(size, np.nan))[in_focus[chosen]] = numbers
             else:
                 codes, values = things.nominal.get(name, (np.full(size, NONE, np.int32), []))
                 values = values if outcome.value in values else [*values, outcome.value]
-                codes[rows], things.nominal[name] = values.index(outcome.value), (codes, values)
+                codes[in_focus[chosen]], things.nominal[name] = values.index(outcome.value), (codes, values)
 
-    def _surprises(self, things: Things, tops: Array) -> Array:
-        truth = np.full(self._believed.shape, np.nan)
+    def _surprises(self, things: Things, tops: Array, believed: Array, tolerances: Array) -> Array:
+        truth = np.full(believed.shape, np.nan)
         for index, belief in enumerate(self._beliefs):
             if belief.value is None and belief.attribute in things.numeric:
                 truth[:, index] = things.numeric[belief.attribute][tops]
             elif belief.value is not None and belief.attribute in things.nominal:
                 codes, values = things.nominal[belief.attribute]
                 truth[:, index] = np.array([*(value == belief.value for value in values), np.nan])[codes[tops]]
-        return np.asarray((np.abs(truth - self._believed) > self._tolerances + 1e-9 * np.abs(truth)).any(axis=1))
+        return np.asarray((np.abs(truth - believed) > tolerances + 1e-9 * np.abs(truth)).any(axis=1))

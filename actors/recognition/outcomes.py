@@ -8,6 +8,8 @@ from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.schema import OutcomeSection
 from icarus.runtime.module import Array
 
+Concluded = list[tuple[OutcomeSection, Array, Array]]
+
 
 def parse_outcomes(binding: Binding) -> tuple[Expressions, list[int], list[int]]:
     """The expressions over the feedback's columns, with each outcome's amount and test."""
@@ -28,7 +30,7 @@ class Outcomes:
         expressions, amounts, tests = parse_outcomes(binding)
         self._sections, self._evaluator = sections, Evaluator(expressions, agents, numbers=amounts, tests=tests)
 
-    def conclude(self, feedback: Array) -> list[tuple[OutcomeSection, Array, Array]]:
+    def conclude(self, feedback: Array) -> Concluded:
         """Each outcome, the agents for which it is the first to hold for its attribute, and their amounts."""
         self._evaluator.evaluate(feedback)
         open_for: dict[str, Array] = {}

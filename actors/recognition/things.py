@@ -1,5 +1,6 @@
 """Objects as the shards take them."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,15 @@ class _Codes(dict[Any, int]):
         return self[value]
 
 
-def things_of(objects: Objects, active: Array, first_agent: int) -> Things:
-    """Those of the active agents, by agent; and attributes by name. So no order depends on the cohort."""
+def things_of(objects: Objects, chosen: Array, first_agent: int, ignored: Container[str | None]) -> Things:
+    """The chosen rows, by agent; and attributes by name. So no order depends on the cohort."""
     owner, whole = objects["owner"], objects["whole"]
-    rows = np.flatnonzero(active[owner])
+    rows = np.flatnonzero(chosen)
     rows = rows[np.argsort(owner[rows], kind="stable")]
     place = np.full(len(owner) + 1, NONE)
     place[rows] = np.arange(len(rows))
     things = Things(owner[rows][whole[rows] == NONE].astype(np.int64) + first_agent, place[whole[rows]], {}, {})
-    for name, column in sorted(objects["attributes"].items()):
+    for name, column in sorted(each for each in objects["attributes"].items() if each[0] not in ignored):
         if column.dtype.kind in "bU":
             codes = _Codes.fromkeys(MISSING, NONE)
             coded = np.fromiter(map(codes.__getitem__, column[rows].tolist()), np.int32, len(rows))

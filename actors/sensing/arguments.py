@@ -28,6 +28,7 @@ def standing_sensors(agent: Agent) -> Array:
     nodes += [node for source in (agent.motives.sources.values() if agent.motives else ()) for node in source.strength]
     if agent.limb:
         nodes += [*agent.limb.angles, *agent.limb.hand, *(node for state in agent.states for node in state.target)]
+    nodes += [rule.test for rule in (agent.planning.object_facts if agent.planning else ())]
     bits = agent.expressions.sensors_of(*nodes)
     return np.array([bits >> sensor & 1 for sensor in range(len(agent.sensors))], bool)
 
@@ -88,11 +89,12 @@ class Instantiation:
         return np.asarray((self._begun | (closed & (states != NO_STATE))) & percepts.active)
 
     def _take_arguments(self, each: Parameters, rows: Array, sight: Sight, readings: Array) -> None:
-        for column in (column for column in each.columns if column.variable < each.taken):
+        steps = list(map(_step_of, self._steps[rows])) if each.taken else []
+        for column in (column for column in each.columns if column.variable < each.taken and len(rows)):
             if column.attribute is None:
                 readings[rows, column.place] = readings[rows, self._step_columns.start + 1 + column.variable]
                 continue
-            names = [_step_of(step)[1 + column.variable] for step in self._steps[rows]]
+            names = [step[1 + column.variable] for step in steps]
             readings[rows, column.place] = values = sight.of_names(column, rows.tolist(), names)
             readings[rows[np.isnan(values)], each.gate] = 0
 

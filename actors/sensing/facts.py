@@ -4,6 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from icarus.actors.sensing.object_facts import ObjectFacts
+from icarus.actors.sight import Sight
+from icarus.environments.protocol import Objects
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import Evaluator
 from icarus.knowledge.logic import Atom
@@ -23,10 +26,12 @@ class SensedFacts:
         self._evaluator = Evaluator(agent.expressions, len(agents), numbers=numbers, tests=tests)
         self._rule_of = np.arange(len(tests)).repeat([len(rule.numbers) for rule in self._rules] or 0)
         self._last = np.full((len(tests) + len(numbers), len(agents)), np.nan)
+        self._agent, self._of_objects = agent, ObjectFacts(agent, len(agents)) if agent.planning.object_facts else None
+        self._is_stale = np.ones(len(agents), bool)
         self._facts = lru_cache(1 << 14)(self._facts_of)
 
-    def changes(self, readings: Array, active: Array) -> list[tuple[int, tuple[Atom, ...]]]:
-        if not self._rules:
+    def changes(self, readings: Array, active: Array, objects: Objects | None) -> list[tuple[int, tuple[Atom, ...]]]:
+        if not (self._rules or self._of_objects):
             return []
         self._evaluator.evaluate(readings)
         tests = self._evaluator.tests
@@ -36,9 +41,15 @@ class SensedFacts:
             cause = f"for agent {self._agents[row]}, {numbers[number, row]} cannot be part of a name"
             raise self._file.mistake(("facts", int(self._rule_of[number]), "fact"), cause)
         now = np.concatenate([tests, numbers])
-        rows = np.flatnonzero((now != self._last).any(axis=0) & active)
-        self._last[:, rows] = now[:, rows]
-        return [(row, self._facts(*values)) for row, values in zip(rows.tolist(), now[:, rows].T.tolist(), strict=True)]
+        self._is_stale |= (now != self._last).any(axis=0)
+        if self._of_objects:
+            self._is_stale |= self._of_objects.changed(readings, Sight(objects, len(active), self._agent.known_objects))
+        rows = np.flatnonzero(self._is_stale & active)
+        self._last[:, rows], self._is_stale[rows] = now[:, rows], False
+        facts = [
+            (row, self._facts(*values)) for row, values in zip(rows.tolist(), now[:, rows].T.tolist(), strict=True)
+        ]
+        return [(row, own + self._of_objects.of(row)) for row, own in facts] if self._of_objects else facts
 
     def _facts_of(self, *values: float) -> tuple[Atom, ...]:
         numbers = map(int, values[len(self._rules) :])

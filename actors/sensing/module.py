@@ -13,6 +13,7 @@ from icarus.actors.sensing.state_table import tabulate
 from icarus.actors.sensing.tracking import lasting_arrays, new_tracking
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Percepts, Readings, Reads
+from icarus.knowledge.agent import STANDING_BELIEFS
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
@@ -66,10 +67,14 @@ class Sensing(Module):
     def hold(self, percepts: Percepts) -> tuple[Sighting, Percepts]:
         return Sighting(percepts.active, percepts.objects), percepts
 
-    def believe(self, beliefs: Beliefs) -> None:
+    def believe(self, beliefs: Beliefs, percepts: Percepts) -> Percepts:
         assert self._with_beliefs is not None
         columns = self._with_beliefs[:, self._held.shape[1] :][:, : len(self.binding.agent.beliefs)]
         columns[:] = shaped(beliefs.values, columns.shape, float, "recognition's beliefs")
+        if beliefs.of_objects is None or not (objects := percepts.objects):
+            return percepts
+        believed = zip(self.binding.agent.beliefs[len(STANDING_BELIEFS) :], beliefs.of_objects.T, strict=True)
+        return percepts._replace(objects=objects | {"attributes": objects["attributes"] | dict(believed)})
 
     def feel(self, beliefs: Beliefs) -> None:
         assert self._limb and self._with_beliefs is not None
@@ -85,7 +90,7 @@ class Sensing(Module):
     def report(self, percepts: Percepts) -> tuple[News, Percepts]:
         assert self._facts
         self._take_standing(percepts)
-        sensed = self._facts.changes(self._and_beliefs(self._held), percepts.active)
+        sensed = self._facts.changes(self._and_beliefs(self._held), percepts.active, percepts.objects)
         return News(percepts.active, percepts.first, percepts.scenes or [], sensed), percepts
 
     def brief(self, percepts: Percepts) -> tuple[Briefing, News, Percepts]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from icarus.environments.protocol import Environment, Objects, Outcome
 from icarus.environments.spaces import ActionSpace
-from icarus.runtime.errors import UsageError
+from icarus.environments.worlds.options import LARGE, require_shares, require_wholes
 from icarus.runtime.module import Array, Rows, restore_arrays
 from icarus.runtime.randomness import draws
 
@@ -42,12 +42,8 @@ class Conveyor(Environment):
     def __init__(
         self, worlds: range, seed: int, length: int = 10, kinds: int = 40, noise: float = 0.05, catalogue: int = 0
     ) -> None:
-        wholes = {"length": (length, 1, 10**12), "kinds": (kinds, 1, 10**5), "catalogue": (catalogue, 0, 10**12)}
-        for name, (value, low, high) in wholes.items():
-            if type(value) is not int or not low <= value <= high:
-                raise UsageError(f"the option {name!r} must be a whole number from {low} to {high:,}, not {value!r}")
-        if type(noise) not in (int, float) or not 0 <= noise <= 1:
-            raise UsageError(f"the option 'noise' must be from 0 to 1, not {noise!r}")
+        require_wholes(length=(length, 1, LARGE), kinds=(kinds, 1, 10**5), catalogue=(catalogue, 0, LARGE))
+        require_shares(noise=noise)
         self._worlds, self._seed, self._length, self._noise = np.array(worlds), seed, length, noise
         traits = draws(catalogue, ~np.arange(kinds), np.zeros(kinds), len(_NOMINAL) + len(_NUMERIC))
         self._usual_values, self._usual_numbers = traits[:, : len(_NOMINAL)], 10 * traits[:, len(_NOMINAL) :]

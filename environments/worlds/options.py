@@ -13,7 +13,11 @@ def require(holds: object, option: str, rule: str) -> None:
 def require_wholes(**options: tuple[object, int, int]) -> None:
     """Each is a value, with the least and the most that it may be."""
     for name, (value, least, most) in options.items():
-        require(type(value) is int and least <= value <= most, name, f"a whole number from {least} to {most:,}")
+        require(
+            type(value) is int and least <= value <= most,
+            name,
+            f"a whole number from {least} to {most:,}, not {value!r}",
+        )
 
 
 def require_shares(**options: object) -> None:

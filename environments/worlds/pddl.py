@@ -8,6 +8,7 @@ import numpy as np
 
 from icarus.environments.protocol import Environment, Outcome, Scene
 from icarus.environments.spaces import ActionSpace
+from icarus.environments.worlds.options import LARGE, require_shares, require_wholes
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Facts, Situation, Universe
 from icarus.knowledge.logic import Problem, as_text
@@ -40,10 +41,8 @@ class PddlWorld(Environment):
     def __init__(
         self, worlds: range, seed: int, problems: list[Problem], failure: float = 0.0, length: int = 1_000
     ) -> None:
-        if type(failure) not in (int, float) or not 0 <= failure <= 1:
-            raise UsageError(f"the option 'failure' must be from 0 to 1, not {failure!r}")
-        if type(length) is not int or not 1 <= length <= 10**12:
-            raise UsageError(f"the option 'length' must be a whole number from 1, not {length!r}")
+        require_shares(failure=failure)
+        require_wholes(length=(length, 1, LARGE))
         self._worlds, self._seed, self._failure, self._length = np.array(worlds), seed, failure, length
         self._universes, self._operators = list(map(Universe, problems)), list(problems[0].domain.operators.values())
         self._goals, self._objects = (

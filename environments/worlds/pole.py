@@ -7,8 +7,8 @@ import numpy as np
 
 from icarus.environments.protocol import Environment, Outcome
 from icarus.environments.spaces import ActionSpace
+from icarus.environments.worlds.options import LARGE, require, require_shares, require_wholes
 from icarus.runtime import kernels
-from icarus.runtime.errors import UsageError
 from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel
 from icarus.runtime.module import Array, Rows, restore_arrays
 from icarus.runtime.randomness import uniform
@@ -54,12 +54,9 @@ class Pole(Environment):
     def __init__(
         self, worlds: range, seed: int, cycles: int = 100, tau: float = 0.005, disturbance: float = 0.0
     ) -> None:
-        if type(cycles) is not int or not 0 < cycles < 2**63:
-            raise UsageError(f"the option 'cycles' must be a positive whole number, not {cycles!r}")
-        if type(tau) not in (int, float) or not 0 < tau <= 1:
-            raise UsageError(f"the option 'tau' must be above 0 and at most 1, not {tau!r}")
-        if type(disturbance) not in (int, float) or not 0 <= disturbance <= 1:
-            raise UsageError(f"the option 'disturbance' must be from 0 to 1, not {disturbance!r}")
+        require_wholes(cycles=(cycles, 1, LARGE))
+        require(type(tau) in (int, float) and 0 < tau <= 1, "tau", f"above 0 and at most 1, not {tau!r}")
+        require_shares(disturbance=disturbance)
         count = len(worlds)
         arrays = np.zeros((count, 3)), np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros((4, BLOCK))
         self._poles = _Poles(*arrays, seed, worlds.start, float(tau), cycles, float(disturbance))

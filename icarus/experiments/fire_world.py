@@ -56,7 +56,9 @@ def anomalies(findings: Findings, repeats: int) -> None:
         )
         _detection(findings, runs(2 * _QUIET, _UNSTEADY, _CALIBRATED, memory=memory))
         troubled = _UNSTEADY | {"trouble": list(TROUBLES), "spell": _SPELL, "chance": 0.5}
-        _typing(findings, runs(_SPELLS * (_QUIET + _SPELL), troubled, _CALIBRATED, memory=memory, agents=3 * repeats))
+        _typing(
+            findings, runs(_SPELLS * (_QUIET + _SPELL), troubled, _CALIBRATED, memory=memory, agents=20 + 2 * repeats)
+        )
 
 
 def _detection(findings: Findings, result: Result) -> None:

@@ -115,8 +115,9 @@ class Skills:
 def perform(maeander: Maeander, numbers: Array, targets: Array, angles: Array) -> list[Movement]:
     """One movement of each agent, by the skills with these numbers."""
     rows, movements, postures = np.arange(len(angles)), maeander.movements, [angles]
+    movements.command[:] = angles
     maeander.begin(rows, numbers, targets, angles, maeander.hands_at(angles))
-    progress, movements.command[:] = movements.progress, angles
+    progress = movements.progress
     if progress["duration"][progress["phase"] == MOVING].max(initial=0) > _MOST_STEPS:
         raise UsageError(f"a movement may take at most {_MOST_STEPS:,} steps; raise `speed`, or lower `monitor`")
     while (progress["phase"] == MOVING).any():

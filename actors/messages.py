@@ -29,6 +29,7 @@ class Sighting(NamedTuple):
     """From the sensory buffer to recognition."""
 
     active: Array
+    first: Array
     objects: Objects | None
 
 

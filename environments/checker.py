@@ -24,6 +24,7 @@ _TAKEN = (
     *_GOAL_METRICS,
     "movements",
     "unreachable_targets",
+    "missed_targets",
     "plans",
     "plans_recalled",
     "problems_unsolved",

@@ -78,8 +78,7 @@ def export(run: Path, binding: Binding, worlds: int) -> None:
     sensing = _sensing(checkpoints, tick, binding, worlds, start.sensing)
     plans = {**start.plans, **_plans(checkpoints, tick, binding.agent, worlds)}
     troubles = {**start.troubles, **_troubles(checkpoints, tick, binding.agent, worlds)}
-    own = {name for name, _ in binding.schemas}
-    movements = [*binding.schemas, *(each for each in start.movements if each[0] not in own)]
+    movements = [*start.movements, *binding.schemas]
     practice = {**start.practice, **_practice(checkpoints, tick, binding, worlds)}
     learned = objects or start.objects, sensing or start.sensing, plans, {**start.goals, **binding.trees}
     if any(memory := Memory(*learned, troubles, movements, practice)):

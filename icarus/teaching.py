@@ -40,8 +40,8 @@ def _schemas_of(agent: Agent, memory: Memory | None) -> list[Shown]:
     schemas += [each for each in (memory.movements if memory else ()) if each[0] not in own]
     names = [LINE, *(name for name, _ in schemas)]
     for index, state in enumerate(agent.states):
-        hint = did_you_mean(state.skill, names) if state.skill and state.skill not in names else ""
-        if hint and (memory is not None or "did you mean" in hint):
+        if memory is not None and state.skill and state.skill not in names:
+            hint = did_you_mean(state.skill, names)
             cause = f"neither [[skills]] nor a --memory has the skill {state.skill!r}{hint}"
             raise agent.file.mistake(("states", index, "skill"), cause)
     return distinct(schemas)

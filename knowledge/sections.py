@@ -15,6 +15,7 @@ def _expression(value: object) -> str | float:
 
 
 def one_or_more(value: object) -> object:
+    value = value.tolist() if hasattr(value, "tolist") else value
     return list(value) if isinstance(value, list | tuple) else [value]
 
 

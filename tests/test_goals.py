@@ -201,6 +201,11 @@ def test_a_failing_plan_lets_go_even_without_interruption(live, priority):
     assert story(changes, "achieved") == [(2 if priority == 5 else 11, "g0", "achieved")]
 
 
+def test_a_long_lag_is_no_impasse(live):
+    changes = live(60, given=[{"goal": "(lit r1)"}, {"goal": "(lit r2)"}], time={"lag": 25})
+    assert story(changes, "achieved", "interrupted") == [(27, "g0", "achieved"), (54, "g1", "achieved")]
+
+
 def test_a_failed_plan_posts_a_goal_to_repair_it(live):
     changes = live(given=[{"goal": "(at r4)"}], world={"events": [[2, "+shut r3"]]}, goals={"repair": True})
     assert story(changes, "failed", "achieved") == [

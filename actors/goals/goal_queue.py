@@ -10,7 +10,7 @@ from icarus.knowledge.schema import MAX_GOALS
 
 NO_GOAL = -1
 _RESTS = 10
-"""A goal that came to nothing is not posted again for so many times as long as it was pursued."""
+"""A goal that came to nothing is not posted again for so many times as long as was wasted on it."""
 
 
 @dataclass(slots=True)
@@ -30,6 +30,8 @@ class Goal:
     """What the meta level has made of it."""
     fading_since: int | None = None
     pursued_for: int = 0
+    thought_for: int = 0
+    """Steps for which it has waited on the planner."""
     stuck: str | None = None
     """Why there is no plan."""
 
@@ -95,10 +97,9 @@ class GoalQueue:
         if goal is self.current:
             self._let_go(goal)
         if goal.text != goal.asked or event in ("expired", "impossible", "abandoned"):
+            wasted = goal.pursued_for if event == "abandoned" and not goal.stuck else goal.thought_for
             self._barred = {key: until for key, until in self._barred.items() if until > self.now}
-            self._barred[goal.source, goal.asked] = self.now + max(
-                self._motives.section.retry, _RESTS * goal.pursued_for
-            )
+            self._barred[goal.source, goal.asked] = self.now + max(self._motives.section.retry, _RESTS * wasted)
         for child in [each for each in self.goals.values() if each.parent == goal.number]:
             self.end(child, "dropped", f"its parent, goal {goal.number}, is {event}")
 

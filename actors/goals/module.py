@@ -103,6 +103,8 @@ class Goals(Module):
     def review(self, verdicts: Setbacks) -> None:
         self._take(verdicts)
         self._waiting = dict.fromkeys(verdicts.waiting)
+        for goal in filter(None, (self._queues[row].current for row in self._waiting)):
+            goal.thought_for += 1
 
     def trace(self) -> Trace:
         queues = ((row, self._queues[row]) for row in self._waiting)

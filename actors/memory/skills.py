@@ -43,9 +43,13 @@ def check(movements: Iterable[Any], practice: Mapping[str, Any]) -> None:
             raise ValueError("a movement's times make no sense")
     for key, stored in practice.items():
         viewer, ends, joint = (stored[name] for name in ("viewer", "ends", "joint"))
-        shapes = ends.shape, joint.shape[:2], joint.shape[3:]
-        if not (len(viewer) and shapes == ((*viewer.shape, 6), viewer.shape, (1 + 2 * int(key.partition("-")[0]),))):
+        shapes, width = (ends.shape, joint.shape[:2], joint.shape[3:]), 2 * int(key.partition("-")[0])
+        if not (len(viewer) and shapes == ((*viewer.shape, 6 + width), viewer.shape, (1 + width,))):
             raise ValueError("its pairs of schemas make no sense")
         is_known = viewer.dtype.kind == "i" and ((viewer >= -1) & (viewer <= len(stored["schemas"]))).all()
-        if not (is_known and (np.abs(ends) <= 2 * FARTHEST).all() and np.isfinite(joint).all()):
+        if not (is_known and (np.abs(ends) <= 1e3 * FARTHEST).all() and np.isfinite(joint).all()):
             raise ValueError("its pairs of schemas make no sense")
+        times = joint[viewer >= 0][..., 0]
+        is_before_the_end = (times[:, :-1] == 1).cumsum(axis=1) == 0
+        if times[:, 0].any() or not (times == 1).any(axis=1).all() or (np.diff(times)[is_before_the_end] <= 0).any():
+            raise ValueError("the times of its pairs of schemas make no sense")

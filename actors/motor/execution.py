@@ -128,7 +128,8 @@ class Execution:
         steps = [own.plan[0] if own.expected else () for own in map(self._all.__getitem__, rows)]
         numbered = [self._numbered(views[row].universe, step) for row, step in zip(rows, steps, strict=True)]
         if self._chooses:
-            self._setbacks.waiting.extend([row for row in self._active if self._all[row].waiting])
+            waiting = [row for row in self._active if self._all[row].waiting]
+            self._setbacks.waiting.extend([row for row in waiting if self._all[row].asked_at <= given_at])
         numbers = np.frombuffer(b"".join([each[1] for each in numbered])).reshape(-1, self._width)
         return Steps(list(self._begun), rows, [each[0] for each in numbered], numbers)
 

@@ -32,8 +32,8 @@ class Maeander:
         self._tuning = new_tuning(self.movements)
         self.practised = Practised(agents, section.pairs, self.movements.joint.shape[1:])
         self.schema_of, self._pair = np.zeros((2, agents), np.int64)
-        self._is_new, self.ends = np.zeros(agents, bool), np.zeros((agents, 6))
-        """Where the hand has started, and its target."""
+        self._is_new, self.ends = np.zeros(agents, bool), np.zeros((agents, self.practised.pairs.ends.shape[2]))
+        """Where the hand has started, its target, and the two postures, as distances."""
         rows, postures, state = np.zeros(0, np.int64), self.movements.command, (self.control, self.movements)
         kernels.load(movement.begin, self.arm, *state, rows, postures)
         kernels.load(movement.advance, self.arm, *state, rows, postures, postures)
@@ -47,10 +47,13 @@ class Maeander:
 
     def begin(self, rows: Array, skills: Array, targets: Array, angles: Array, hands: Array) -> None:
         """`skills` and `targets` are for those rows, and the others for all agents. NONE asks for any skill."""
-        movements, ends = self.movements, np.hstack([hands[rows], targets])
+        movements = self.movements
         viewer = self.observed.reducing(targets - hands[rows], skills)
         states = movements.viewer[rows] = stretched(self.observed.templates[viewer], hands[rows], targets)
         movement.begin(self.arm, self.control, movements, rows, angles)
+        last = movements.transform[rows, movements.progress["states"][rows] - 1, 1 : 1 + angles.shape[1]]
+        ends = np.hstack([hands[rows], targets, np.hstack([angles[rows], last]) * self.arm.length / 4])
+        ends[movements.progress["phase"][rows] != MOVING, 6:] = 0
         pairs, distances = self.practised.nearest(rows, viewer, ends)
         extents = np.sqrt((np.ptp(states[..., 1:4], axis=1) ** 2).sum(axis=1))
         self.schema_of[rows], self.ends[rows], self._is_new[rows] = viewer, ends, distances > _SAME * extents

@@ -6,6 +6,7 @@ import numpy as np
 
 from icarus.actors.motor.kinematics import (
     Arm,
+    Vector,
     approach,
     correction_for,
     forward,
@@ -29,11 +30,7 @@ _BUFFER, _SUBSTEPS, _LEAST_PERIODS, _HOMING_PERIODS, _LONGEST = 50, 4, 5, 6, 1e9
 _LARGEST_LEAD = 0.2
 """Beyond it, something else has moved the arm."""
 
-PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("phase", "age", "duration", "states", "noted", "is_lost")] + [("gap", float)],
-    align=True,
-)
-"""`gap` is the error at the last check after the program's end."""
+PROGRESS = np.dtype([(name, np.int64) for name in ("phase", "age", "duration", "states", "noted", "is_lost")])
 
 
 class Control(NamedTuple):
@@ -84,7 +81,7 @@ def begin(arm: Arm, control: Control, movements: Movements, rows: Array, angles:
             length += size(plus(vector(viewer[state, 1:]), -1.0, vector(viewer[state - 1, 1:])))
         periods = max(_LEAST_PERIODS, int(np.ceil(min(length / control.speed, _LONGEST) / control.period)))
         own["age"], own["duration"], own["noted"] = 0, periods * control.period, 0
-        own["is_lost"], own["gap"] = 0, np.inf
+        own["is_lost"] = 0
         is_reachable = _transform(arm, viewer, angles[row], movements.transform[row], control.tolerance)
         own["phase"] = MOVING if is_reachable else UNREACHABLE
         for joint in range(len(arm.links)):
@@ -105,8 +102,10 @@ def _transform(arm: Arm, viewer: Array, start: Array, states: Array, tolerance: 
         for step in range(1, _SUBSTEPS * (state > 0)):
             span = viewer[state, TIME] - viewer[state - 1, TIME]
             approach(arm, angles, point_at(viewer, viewer[state - 1, TIME] + span * step / _SUBSTEPS))
-        if state and not inverse(arm, angles, before, vector(viewer[state, 1:]), tolerance):
+        if viewer[state, TIME] == 1 and not inverse(arm, angles, before, vector(viewer[state, 1:]), tolerance):
             return False
+        if state:  # on the way, it comes as near as it can
+            approach(arm, angles, vector(viewer[state, 1:]))
         forward(arm, angles)
         turns_for(arm, vector(viewer[state, 4:]))
         for joint in range(joints):
@@ -155,14 +154,22 @@ def _monitor(arm: Arm, control: Control, movements: Movements, row: int, angles:
     if is_a_check and own["age"] >= own["duration"] + is_off * _HOMING_PERIODS * control.period:
         own["phase"] = ARRIVED
     elif is_a_check and own["age"] >= own["duration"]:
-        if size(error) > own["gap"] / 2 and not own["is_lost"]:
-            # The path has led it into a posture from which the target cannot be had. The transform knows a better one.
-            own["is_lost"], last = 1, movements.joint[row, own["states"] - 1]
-            better = movements.transform[row, segment_at(movements.transform[row], 1.0) + 1]
-            for joint in range(len(turns)):
-                offset[joint] = movements.command[row, joint] - movements.lead[row, joint] - last[1 + joint]
-                movements.drift[row, joint] = (better[1 + joint] - movements.command[row, joint]) / control.period
-        own["gap"] = size(error)
+        _home(arm, control, movements, row, angles, error)
+
+
+@called
+def _home(arm: Arm, control: Control, movements: Movements, row: int, angles: Array, error: Vector) -> None:
+    """The path may have led into a posture from which the target cannot be had. The transform then knows a better."""
+    posture, transform = movements.drift[row], movements.transform[row]
+    for joint in range(len(posture)):
+        posture[joint] = angles[joint]
+    is_lost = approach(arm, posture, plus(forward(arm, angles), 1.0, error)) > control.tolerance
+    last = movements.joint[row, movements.progress[row]["states"] - 1]
+    for joint in range(len(posture)):
+        better = transform[segment_at(transform, 1.0) + 1, 1 + joint] if is_lost else posture[joint]
+        movements.offset[row, joint] = movements.command[row, joint] - movements.lead[row, joint] - last[1 + joint]
+        movements.drift[row, joint] = (better - angles[joint]) / control.period
+    movements.progress[row]["is_lost"] |= is_lost
 
 
 @kernel

@@ -13,6 +13,7 @@ from icarus.runtime.errors import RunFailed
 from icarus.runtime.module import Array, Rows, restore_arrays
 
 _PERIODS_FOR_EFFECTS = 2
+_TALLIES = ("movements", "missed_targets", "unreachable_targets")
 
 
 class Reaching:
@@ -32,7 +33,7 @@ class Reaching:
         numbers = [*agent.limb.angles, *agent.limb.hand, *(node for state in agent.states for node in state.target)]
         self._evaluator = Evaluator(agent.expressions, count, numbers=numbers)
         self._state, self._lingered = np.full(count, NONE), np.zeros(count, np.int64)
-        self._tallies = {"movements": np.zeros(count, np.int64), "unreachable_targets": np.zeros(count, np.int64)}
+        self._tallies = {name: np.zeros(count, np.int64) for name in _TALLIES}
         self.beliefs = np.zeros((count, len(agent.limb.angles) + 2))
 
     def move(self, states: Array, active: Array, first: Array, afresh: Array, readings: Array) -> None:
@@ -48,12 +49,16 @@ class Reaching:
         rows = np.flatnonzero(active & self._aims[states])
         targets = numbers[self._first_target[states[rows], None] + np.arange(3), rows[:, None]]
         targets = np.nan_to_num(targets, nan=FARTHEST).clip(-FARTHEST, FARTHEST)
-        has_moved = np.abs(targets - maeander.ends[rows, 3:]).max(axis=1) > maeander.control.tolerance
+        has_moved = np.abs(targets - maeander.ends[rows, 3:6]).max(axis=1) > maeander.control.tolerance
+        is_off = np.linalg.norm(targets - hands[rows], axis=1) > 2 * maeander.control.tolerance
+        has_moved |= is_off & (self._lingered[rows] >= maeander.control.period) & ~self._is_a_step[states[rows]]
         if (begins := (phases[rows] == IDLE) | ((phases[rows] >= ARRIVED) & has_moved)).any():
             new = rows[begins]
             maeander.begin(new, self._skills[states[new]], targets[begins], angles, hands)
             self._tallies["unreachable_targets"][new] += phases[new] == UNREACHABLE
-        self._tallies["movements"][maeander.advance(rows, angles, hands)] += 1
+        self._tallies["movements"][arrived := maeander.advance(rows, angles, hands)] += 1
+        gaps = np.linalg.norm(maeander.ends[arrived, 3:6] - hands[arrived], axis=1)
+        self._tallies["missed_targets"][arrived] += gaps > maeander.control.tolerance
         self._lingered[active] = np.where(phases == ARRIVED, self._lingered + 1, 0)[active]
         self.beliefs = np.column_stack([maeander.movements.command, phases == ARRIVED, phases == UNREACHABLE])
 

@@ -58,6 +58,7 @@ class Observed:
         self.templates = np.array([each.template() for each in self.schemas])
         self._skill_of = np.array([self.skills.index(each.skill) for each in self.schemas])
         self._differences = np.array([each.difference for each in self.schemas])
+        self._extents = np.array([np.ptp(each.states[:, 1:4], axis=0).max() for each in self.schemas])
         # A tree for each skill, and one for all.
         self._index, numbers = Index(1 + len(self.skills), len(self.schemas)), np.arange(1, len(self.schemas))
         description = {"difference": self._differences[1:], "shape": np.array([each.shape() for each in schemas])}
@@ -65,11 +66,13 @@ class Observed:
             self._index.add(trees, numbers, description)
 
     def reducing(self, differences: Array, skills: Array) -> Array:
-        """The schemas that best reduce them, each of that skill, or of any where it is NONE."""
+        """The schemas that best reduce them, each of that skill, or where that is NONE, of any that comes near."""
         if len(self.schemas) == len(self.skills) and (skills != NONE).all():
             return skills
         weights = self._index.weights(np.where(skills == NONE, len(self.skills), skills), {"difference": differences})
-        return _nearest(weights, self._differences, differences)[0]
+        nearest, distances = _nearest(weights, self._differences, differences)
+        will_do = distances <= 0.75 * np.linalg.norm(differences, axis=1) + 0.1 * self._extents[nearest]
+        return np.where(will_do | (skills != NONE), nearest, 0)
 
     def recognised(self, movements: Sequence[Schema]) -> list[str]:
         shapes = np.array([each.shape() for each in movements])
@@ -84,6 +87,7 @@ class Pairs(NamedTuple):
     viewer: Array
     """The observed schema, or NONE while there is room. With `ends`, it gives the viewer-centred one."""
     ends: Array
+    """Of the hand, and then of the joints: another posture makes other errors."""
     joint: Array
     """As departures from the inverse kinematic transform, so that it also serves movements near by."""
 
@@ -94,7 +98,7 @@ class Practised:
     def __init__(self, agents: int, room: int, joint_shape: tuple[int, ...]) -> None:
         self.pairs = Pairs(
             np.full((agents, room), NONE, np.int32),
-            np.zeros((agents, room, 6), np.float32),
+            np.zeros((agents, room, 5 + joint_shape[1]), np.float32),
             np.zeros((agents, room, *joint_shape), np.float32),
         )
         self._index = Index(agents, room)

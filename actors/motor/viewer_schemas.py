@@ -11,10 +11,10 @@ from icarus.runtime.module import Array
 
 SHAPE_POINTS = 10
 _DENSE, _MOST_SAMPLES = np.linspace(0, 1, 65), 500
-_CLOSED = 0.1
+_CLOSED = 0.3
 """A movement whose ends are nearer than this share of its length is not stretched between them."""
-_GOOD_ENOUGH = 0.002
-"""Of its length, as the error of a fit."""
+_GOOD_ENOUGH, _STILL = 0.002, 0.03
+"""Of its extent: the error of a fit, and how far a hand at rest may seem to move."""
 
 
 class Schema(NamedTuple):
@@ -58,6 +58,7 @@ def through(skill: str, points: Array) -> Schema:
 
 def fitted(skill: str, times: Array, points: Array) -> Schema:
     """By least squares, with as many states as the Bayesian information criterion allows, so noise is left out."""
+    times, points = _without_rests(times, points)
     times = (times - times[0]) / (times[-1] - times[0])
     if not 2 * VIEWER_STATES <= len(times) <= _MOST_SAMPLES:
         even = np.linspace(0, 1, min(max(len(times), 4 * VIEWER_STATES), _MOST_SAMPLES))
@@ -76,6 +77,16 @@ def fitted(skill: str, times: Array, points: Array) -> Schema:
         )
         fits.append((criterion, np.column_stack([knots, solved[:count], solved[count:]])))
     return Schema(skill, min(fits, key=lambda each: each[0])[1])
+
+
+def _without_rests(times: Array, points: Array) -> tuple[Array, Array]:
+    """A recording often begins well before the movement, and ends well after."""
+    near, long = _STILL * np.ptp(points, axis=0).max(), max(3, len(points) // 6)
+    start, end = (
+        (np.abs(each - np.median(each[:long], axis=0)).max(axis=1) > near).argmax() for each in (points, points[::-1])
+    )
+    moving = slice(start - 1 if start > long else 0, len(points) - (end - 1 if end > long else 0))
+    return (times[moving], points[moving]) if len(times[moving]) > 1 else (times, points)
 
 
 def stretched(templates: Array, starts: Array, targets: Array) -> Array:

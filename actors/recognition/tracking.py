@@ -31,7 +31,7 @@ class Tracking(Recognition):
             raise self.binding.agent.file.mistake(("recognition", "track"), cause)
         keys, known = self._owners * _TAGS + tags.astype(np.int64), np.append(self._keys, NONE)
         places = np.searchsorted(self._keys, keys)
-        self._is_new, self._keys = known[places] != keys, keys
+        self._is_new, self._keys = (known[places] != keys) | sighting.first[self._owners], keys
         self._known = np.pad(self._known, ((0, 1), (0, 0)))[places]
         self._things = self._checked(self._described(self._is_new))
         owners = self._owners[self._is_new]

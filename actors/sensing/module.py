@@ -65,7 +65,7 @@ class Sensing(Module):
         kernels.load(take_readings, self._request.ravel(), self._held.ravel(), self._held.ravel())
 
     def hold(self, percepts: Percepts) -> tuple[Sighting, Percepts]:
-        return Sighting(percepts.active, percepts.objects), percepts
+        return Sighting(percepts.active, percepts.first, percepts.objects), percepts
 
     def believe(self, beliefs: Beliefs, percepts: Percepts) -> Percepts:
         assert self._with_beliefs is not None

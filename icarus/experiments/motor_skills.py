@@ -77,6 +77,8 @@ def practice(findings: Findings, repeats: int) -> None:
     findings.claim("An exponential fits less well: its R²", None, exponential, exponential < power)
     gain = table.error.iloc[0] / table.error.iloc[-1]
     findings.claim(f"Error on a straight line falls 20 times in {_TRIALS} trials", None, gain, gain >= 20)
+    usual = _errors(repeats, tolerance=None, states=16).mean(axis=1)
+    findings.claim("The same with the default tolerance, within which it learns no more", None, usual[0] / usual[-1])
     axes, fit = new_axes("Practice", "Trial", _UP), np.polyfit(np.log(trials), np.log(table.error), 1)
     _draw(axes, table, label="Measured, with 95% interval")
     axes.plot(

@@ -41,6 +41,8 @@ class Skills:
 
     def __init__(self, arm: Mapping[str, Any] | None = None, memory: Place | None = None) -> None:
         """`arm` has the keys of an agent file's [arm]. Only `perform` needs it."""
+        if not isinstance(arm, Mapping | None):
+            raise UsageError('arm: should be like {"joints": [...]}')
         self._section = None if arm is None else AgentFile("arm", None, dict(arm), ()).checked(ArmSection)
         stored = saved.Memory() if memory is None else saved.read(Path(memory).expanduser())
         self._schemas = [Schema(*each) for each in stored.movements]
@@ -72,7 +74,7 @@ class Skills:
         return self._repertoire().recognised(_movements(file, "?", None))
 
     def retrieve(self, difference: ArrayLike) -> str:
-        """The skill whose movements have come nearest to shifting the hand by that much."""
+        """The skill whose movements have come nearest to shifting the hand by that much, or else `line`."""
         known = self._repertoire()
         return known.schemas[int(known.reducing(_numbers(difference, 3, "difference"), np.array([NONE]))[0])].skill
 
@@ -103,7 +105,8 @@ class Skills:
             saved.write(path, before._replace(movements=movements, practice=practice))
 
     def _practised(self) -> Any:
-        return skills.practice_of(self._schemas, *self._maeander.practised.pairs) if self._maeander else self._practice
+        own = self._maeander and skills.practice_of(self._schemas, *self._maeander.practised.pairs)
+        return own if own and own["viewer"].size else self._practice
 
     def _repertoire(self) -> Observed:
         if not self._schemas:
@@ -126,7 +129,9 @@ def perform(maeander: Maeander, numbers: Array, targets: Array, angles: Array) -
     performed, schemas = [], maeander.observed.schemas
     for row, (own, path) in enumerate(zip(progress, np.stack(postures, axis=1), strict=True)):
         hands = maeander.hands_at(path := np.ascontiguousarray(path[: own["age"] + 1]))
-        meant = path_of(movements.viewer[row], np.minimum(1, np.arange(len(path)) / own["duration"]))
+        meant = path_of(
+            movements.viewer[row], np.minimum(1, np.arange(len(path)) / own["duration"] + (own["phase"] != ARRIVED))
+        )
         errors, skill = np.linalg.norm(hands - meant, axis=1), schemas[maeander.schema_of[row]].skill
         performed.append(Movement(bool(own["phase"] == ARRIVED), skill, path, hands, errors))
     return performed

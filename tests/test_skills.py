@@ -154,8 +154,9 @@ def test_a_movement_that_would_run_past_its_states_is_refused():
         Skills(memory="m")
 
 
-def test_an_agent_learns_to_make_up_for_its_servos(run, write_agent):
-    result = run(agent := write_agent(TOUCHER), episodes=3)
+@pytest.mark.parametrize("world", ["servo:Servo", "arm_worlds:Sluggish"])
+def test_an_agent_learns_to_make_up_for_its_servos(run, write_agent, world):
+    result = run(agent := write_agent(TOUCHER.replace("servo:Servo", world)), episodes=3)
     clumsy = run(agent, episodes=3, overrides={"arm.learn": False}).episodes.iloc[-1]
     assert (
         result.episodes.wobble.iloc[-1] < clumsy.wobble / 2 and result.episodes["return"].iloc[-1] >= clumsy["return"]

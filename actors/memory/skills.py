@@ -27,10 +27,13 @@ def distinct(schemas: Iterable[Shown]) -> list[Shown]:
     return list({identity(each): (each[0], each[1]) for each in schemas}.values())
 
 
-def practice_of(schemas: Iterable[Shown], viewer: Array, ends: Array, joint: Array) -> dict[str, Any]:
+def practice_of(
+    schemas: Iterable[Shown], viewer: Array, ends: Array, joint: Array, last_error: Array
+) -> dict[str, Any]:
     """Each agent's pairs, without the room that none has used. `viewer` counts the `schemas` from 1."""
     used = int((viewer >= 0).sum(axis=1).max())
-    return {"schemas": distinct(schemas), "viewer": viewer[:, :used], "ends": ends[:, :used], "joint": joint[:, :used]}
+    arrays = {"viewer": viewer, "ends": ends, "joint": joint, "last_error": last_error}
+    return {"schemas": distinct(schemas), **{name: each[:, :used] for name, each in arrays.items()}}
 
 
 def check(movements: Iterable[Any], practice: Mapping[str, Any]) -> None:
@@ -46,7 +49,11 @@ def check(movements: Iterable[Any], practice: Mapping[str, Any]) -> None:
         shapes, width = (ends.shape, joint.shape[:2], joint.shape[3:]), 2 * int(key.partition("-")[0])
         if not (len(viewer) and shapes == ((*viewer.shape, 6 + width), viewer.shape, (1 + width,))):
             raise ValueError("its pairs of schemas make no sense")
-        is_known = viewer.dtype.kind == "i" and ((viewer >= -1) & (viewer <= len(stored["schemas"]))).all()
+        is_known = (
+            stored["last_error"].shape == viewer.shape
+            and viewer.dtype.kind == "i"
+            and ((viewer >= -1) & (viewer <= len(stored["schemas"]))).all()
+        )
         if not (is_known and (np.abs(ends) <= 1e3 * FARTHEST).all() and np.isfinite(joint).all()):
             raise ValueError("its pairs of schemas make no sense")
         times = joint[viewer >= 0][..., 0]

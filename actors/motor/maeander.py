@@ -10,7 +10,7 @@ from icarus.actors.memory.skills import Shown, identity
 from icarus.actors.motor import movement
 from icarus.actors.motor.alter_schema import alter_schemas, new_tuning
 from icarus.actors.motor.kinematics import new_arm
-from icarus.actors.motor.movement import ARRIVED, MOVING, PROGRESS, Control, new_movements
+from icarus.actors.motor.movement import ARRIVED, MOVING, PROGRESS, SIZE, Control, new_movements
 from icarus.actors.motor.repertoire import Observed, Pairs, Practised
 from icarus.actors.motor.splines import TIME
 from icarus.actors.motor.viewer_schemas import Schema, stretched
@@ -97,16 +97,26 @@ class Maeander:
             viewer, joint = renumbered[theirs.viewer[agent]], theirs.joint[agent, :, :states]
             kept = np.flatnonzero((viewer != NONE) & (joint[..., TIME] == 1).any(axis=1))[:room]
             own.viewer[row, : len(kept)], own.ends[row, : len(kept)] = viewer[kept], theirs.ends[agent, kept]
+            own.last_error[row, : len(kept)] = theirs.last_error[agent, kept]
             own.joint[row, : len(kept), : joint.shape[1]] = joint[kept]
         self.practised.index_all()
 
     def _store(self, rows: Array) -> None:
         """Without room for a new pair, the one that was used is altered."""
+        pairs, progress = self.practised.pairs, self.movements.progress[rows]
+        sizes = self.movements.buffer[rows, :, SIZE]
+        errors = (
+            np.where(np.arange(sizes.shape[1]) < progress["noted"][:, None], sizes, 0).sum(axis=1) / progress["noted"]
+        )
+        # Where corrections overshoot, as after a delay, their errors teach nothing true. Homing then takes long.
+        last_error = np.where(self._pair[rows] == NONE, np.inf, pairs.last_error[rows, self._pair[rows]])
+        is_sound = (progress["age"] <= progress["duration"] + self.control.period) | (errors < last_error)
+        rows, errors = rows[is_sound], errors[is_sound]
         new = rows[self._is_new[rows]]
         added = self.practised.add(new, self.schema_of[new], self.ends[new])
         self._pair[new] = np.where(added == NONE, self._pair[new], added)
-        rows = rows[self._pair[rows] != NONE]
+        rows, errors = rows[has_pair := self._pair[rows] != NONE], errors[has_pair]
         states = self.movements.joint[rows]
         states[np.arange(states.shape[1]) >= self.movements.progress["states"][rows, None]] = 0
         movement.add_transform(self.movements, rows, -1.0, states)
-        self.practised.pairs.joint[rows, self._pair[rows]] = states
+        pairs.joint[rows, self._pair[rows]], pairs.last_error[rows, self._pair[rows]] = states, errors

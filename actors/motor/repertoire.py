@@ -90,6 +90,8 @@ class Pairs(NamedTuple):
     """Of the hand, and then of the joints: another posture makes other errors."""
     joint: Array
     """As departures from the inverse kinematic transform, so that it also serves movements near by."""
+    last_error: Array
+    """As a mean over the movement from which it last learned."""
 
 
 class Practised:
@@ -100,6 +102,7 @@ class Practised:
             np.full((agents, room), NONE, np.int32),
             np.zeros((agents, room, 5 + joint_shape[1]), np.float32),
             np.zeros((agents, room, *joint_shape), np.float32),
+            np.zeros((agents, room), np.float32),
         )
         self._index = Index(agents, room)
 

@@ -34,3 +34,10 @@ class Buttons(Servo):
         near = np.linalg.norm(hand_at(self.state["angles"])[:, None] - list(POSTS.values()), axis=2) < 0.02
         self.state["pressed"][:, :3] |= (near & (actions[:, 3:] == 1) & active[:, None])[:, :3]
         return icarus.Outcome(np.zeros(len(active)), np.zeros_like(active), self.state["age"] >= 250)
+
+
+class Sluggish(Servo):
+    """Its servos close half of the gap in a step."""
+
+    def step(self, actions, active):
+        return super().step((actions + self.state["angles"]) / 2, active)

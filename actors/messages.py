@@ -131,11 +131,14 @@ class Briefing(NamedTuple):
     objects: Objects | None
 
 
+Surprises = tuple[tuple[Atom, bool], ...]
+"""Facts, each with whether it holds against expectation."""
+
+
 class Setbacks(NamedTuple):
     """From the motor to goals."""
 
-    surprises: list[tuple[int, tuple[tuple[Atom, bool], ...]]]
-    """Facts, each with whether it holds against expectation."""
+    surprises: list[tuple[int, Surprises]]
     failures: list[tuple[int, Atom, str | None, str]]
     """The step, its preconditions if they are lost, and what the arm has to say."""
     impasses: list[tuple[int, str]]

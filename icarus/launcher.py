@@ -81,7 +81,9 @@ def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, pr
     checkpoints = Checkpoints(folder.path)
     start = checkpoints.latest()
     if (memory := folder.path.absolute() / run_memory.START).exists():
-        binding = replace(taught(plan.binding, saved.read(memory)), memory=memory if start is None else None)
+        binding = replace(plan.binding, memory=memory if start is None else None)
+        if binding.agent.limb or binding.agent.sections.generators:  # a memory may be large, and others need none of it
+            binding = taught(binding, saved.read(memory))
         plan = replace(plan, binding=binding, graph=wire(binding, plan.settings.episodes))
     job = _job(plan, folder.path, generation, start)
     folder.write_status(Status("running", step=start or 0, checkpoint=start, generation=generation))

@@ -162,7 +162,7 @@ class Situation:
 
     def operator_of(self, step: Atom) -> tuple[Operator, Binding]:
         operator = self.universe.domain.operators[step[0]]
-        return operator, {name: value for (name, _), value in zip(operator.parameters, step[1:], strict=True)}
+        return operator, operator.binding(step)
 
     def _witness(self, formula: Quantified, binding: Mapping[str, str]) -> Binding | None:
         """An example of an existential, or a counterexample to a universal."""

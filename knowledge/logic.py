@@ -51,6 +51,10 @@ class Operator(NamedTuple):
     cost_terms: tuple[Atom, ...]
     """Functions whose values add to the cost. Where one has no value, the operator does not apply."""
 
+    def binding(self, step: Atom) -> dict[str, str]:
+        """Its parameters, to the step's arguments."""
+        return {name: value for (name, _), value in zip(self.parameters, step[1:], strict=True)}
+
 
 class Axiom(NamedTuple):
     predicate: str
@@ -153,6 +157,12 @@ def free_variables(formula: Formula) -> set[str]:
 
 def bound(atom: Atom, binding: Mapping[str, str]) -> Atom:
     return tuple([binding.get(term, term) for term in atom])
+
+
+def unifier(pattern: Atom, atom: Atom) -> dict[str, str] | None:
+    """The binding that makes the pattern this atom, if there is one."""
+    binding = {term: name for term, name in zip(pattern, atom, strict=False) if term[0] == "?"}
+    return binding if bound(pattern, binding) == atom else None
 
 
 def substituted(formula: Formula, binding: Mapping[str, str]) -> Formula:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, cast
 
 from icarus.actors.goals.goal_queue import GoalQueue
 from icarus.actors.goals.matching import Match, Matching
+from icarus.actors.messages import Surprises
 from icarus.actors.views import View, Views
 from icarus.knowledge.agent import Agent
-from icarus.knowledge.logic import Atom, Literal, bound, written
+from icarus.knowledge.logic import Literal, unifier, written
 from icarus.knowledge.schema import ExplanationSection
 
-Surprises = tuple[tuple[Atom, bool], ...]
 _WATCH, _ANY_TYPE, _STATISTICAL = 40, -2, ""
 _MOST_RECORDS = 1_000
 
@@ -124,6 +124,5 @@ def _keys(kind: int, source: str, goal: str) -> list[tuple[int, str, str]]:
 
 def _unified(pattern: Literal, surprises: Surprises) -> Iterator[tuple[str, tuple[tuple[str, str], ...], str]]:
     for fact, holds in surprises:
-        binding = {term: name for term, name in zip(pattern.atom, fact, strict=False) if term[0] == "?"}
-        if holds == pattern.positive and bound(pattern.atom, binding) == fact:
+        if holds == pattern.positive and (binding := unifier(pattern.atom, fact)) is not None:
             yield written(fact[:1], holds), tuple(binding.items()), written(fact, holds)

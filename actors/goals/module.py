@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from icarus.actors.goals.anomalies import Anomalies
-from icarus.actors.goals.explanations import Explanations, Surprises
+from icarus.actors.goals.explanations import Explanations
 from icarus.actors.goals.goal_queue import NO_GOAL, GoalQueue
 from icarus.actors.goals.matching import Matching
 from icarus.actors.goals.sources import Sources
 from icarus.actors.memory import saved as saved_memory
-from icarus.actors.messages import ENDINGS, Advice, Briefing, Change, Intentions, Setbacks, Trace
+from icarus.actors.messages import ENDINGS, Advice, Briefing, Change, Intentions, Setbacks, Surprises, Trace
 from icarus.actors.sight import Sight
 from icarus.actors.views import View, Views
 from icarus.environments.binding import Binding
@@ -37,7 +37,7 @@ class Goals(Module):
         assert agent.motives and agent.planning
         self._section, self._tick, self._views = agent.motives.section, cohort.start, Views(agent, cohort.agents)
         self._matching = Matching(agent, self._views)
-        self._sources = Sources(agent, self._matching, self._views, dict(binding.trees))
+        self._sources = Sources(agent, self._matching, self._views, binding.trees)
         self._explanations = Explanations(agent, self._matching, self._views)
         self._changes: list[Change] = []
         self._queues = [GoalQueue(agent.motives, row, self._changes) for row in range(count)]

@@ -1,7 +1,7 @@
 """Has each source of goals post what it calls for."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -21,11 +21,10 @@ from icarus.knowledge.schema import DriveSection, GeneratorSection, GivenSection
 class Sources:
     """All but explanations and failed plans, which answer to what happens rather than to what holds."""
 
-    def __init__(self, agent: Agent, matching: Matching, views: Views, trees: dict[str, Any]) -> None:
+    def __init__(self, agent: Agent, matching: Matching, views: Views, trees: Mapping[str, Any]) -> None:
         assert agent.motives
         self._matching, self._motives = matching, agent.motives
-        self.trees, self.drives = trees, dict[str, Drive]()
-        self._tree: Callable[[str], TFTree] = views.memoized(lambda name: TFTree.load(self.trees[name]))
+        self._trees, self.drives = {name: TFTree.load(dump) for name, dump in trees.items()}, dict[str, Drive]()
         self._proposals = views.memoized(self._proposals_of)
         self.calls = views.memoized(self._calls)
         self._times = sorted({section.at for section in agent.motives.section.given})
@@ -49,7 +48,7 @@ class Sources:
         return next((time - age for time in self._times if time > age), math.inf) if self._times else math.inf
 
     def _proposals_of(self, name: str, view: View) -> tuple[str, tuple[str, ...]]:
-        return proposals(self._tree(name), view)
+        return proposals(self._trees[name], view)
 
     def _calls(self, view: View) -> bytes:
         """A digest of what the standing goal and the drives call for."""
@@ -80,7 +79,7 @@ class Sources:
     def _generate(self, section: GeneratorSection, row: int, view: View, queue: GoalQueue) -> None:
         if not self._is_open or section.priority <= self._motives.section.forget or queue.of(section.name):
             return
-        if section.name in self.trees:  # `check` has no memory to take it from
+        if section.name in self._trees:  # `check` has no memory to take it from
             scenario, goals = self._proposals(section.name, view)
             if text := next((text for text in goals if queue.takes(section.name, text)), None):
                 queue.post(section.name, text, section.priority, f"its tree finds scenario {scenario}")

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
+from icarus.actors.messages import Surprises
 from icarus.actors.views import View
 from icarus.knowledge.inference import Facts, Situation
 from icarus.knowledge.logic import Atom, as_text, substituted
 
-Surprises = tuple[tuple[Atom, bool], ...]
-"""Facts, each with whether it holds against expectation."""
 DONE, UNDER_WAY, FAILED = range(3)
 
 

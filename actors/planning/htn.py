@@ -22,6 +22,7 @@ from icarus.knowledge.logic import (
     bound,
     conjuncts,
     substituted,
+    unifier,
 )
 
 _FAILED = -1
@@ -131,8 +132,7 @@ class Decomposition:
         kinds = self._problem.domain.tasks[task[0]]
         if is_new and all(name in self._universe.members(kind) for name, kind in zip(task[1:], kinds, strict=True)):
             for method in self._methods.get(task[0], ()):
-                binding = {term: name for term, name in zip(method.task, task, strict=True) if term[0] == "?"}
-                if bound(method.task, binding) == task:
+                if (binding := unifier(method.task, task)) is not None:
                     yield from self._instances(call, method.name, method.network, binding, item.facts)
 
     def _instances(
@@ -180,7 +180,7 @@ def _strengthened(network: Network, domain: Domain) -> Network:
     needs = []
     for position, task in enumerate(network.tasks):
         if operator := domain.operators.get(task[0]):
-            binding = {name: term for (name, _), term in zip(operator.parameters, task[1:], strict=True)}
+            binding = operator.binding(task)
             literals = [part for part in conjuncts(operator.precondition) if isinstance(part, Literal)]
             needs += [
                 substituted(each, binding) for each in literals if not position or each.atom[0] not in domain.changing

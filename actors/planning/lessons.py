@@ -8,7 +8,7 @@ from icarus.actors.memory.cases import Cases
 from icarus.actors.planning.budget import DONE, FULL, PAUSED, SLICE, Room, Working
 from icarus.actors.planning.features import MOST_FEATURES, Survey, Words, add_colours, outline_action, survey_state
 from icarus.actors.planning.relaxation import Relaxation, new_relaxation, relax
-from icarus.actors.planning.states import State, find_applicable, load, new_state, step
+from icarus.actors.planning.states import State, find_applicable, load, new_state, step, take_work
 from icarus.actors.planning.task import Task
 from icarus.runtime.kernels import inlined, kernel, wide
 from icarus.runtime.module import Array
@@ -34,8 +34,7 @@ def cases_of(
     notes, outcome = Notes(progress, signatures, cases, np.zeros(2 * _MOST_A_STEP * MOST_FEATURES, np.int64)), PAUSED
     while outcome != DONE:
         outcome = _follow(task, state, relaxation, survey, start, plan, notes)
-        work, state.tally["work"] = int(state.tally["work"][0]), 0
-        yield work
+        yield take_work(state)
         if outcome == FULL:
             notes = notes._replace(codes=room.grown(notes.codes, len(notes.codes) + 1))
     codes, features = np.unique(notes.codes[: progress[_CODES]], return_inverse=True)

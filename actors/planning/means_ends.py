@@ -16,7 +16,7 @@ from icarus.actors.planning.advice import Advice, weigh_actions
 from icarus.actors.planning.budget import DONE, EXHAUSTED, FULL, NONE, PAUSED, SLICE, Room, Working
 from icarus.actors.planning.features import Survey
 from icarus.actors.planning.relaxation import DEAD_END, Relaxation, new_relaxation, relax
-from icarus.actors.planning.states import State, all_hold, find_applicable, load, new_state, step
+from icarus.actors.planning.states import State, all_hold, find_applicable, load, new_state, step, take_work
 from icarus.actors.planning.task import UNREACHED, Task
 from icarus.actors.planning.visited import Visited, add, append, find, has_room, return_to
 from icarus.runtime.kernels import called, kernel, wide
@@ -48,8 +48,7 @@ class MeansEnds:
         visited = nodes.new_visited(len(task.is_marker) + 1 + _ALTERNATIVES, self._room)
         while True:
             outcome = _transform(task, state, self._relaxation, survey, pool, advice, visited, attempt)
-            work, state.tally["work"] = int(state.tally["work"][0]), 0
-            yield work
+            yield take_work(state)
             if outcome in (DONE, EXHAUSTED):
                 return nodes.path_to(visited, int(tally["node"][0])) if outcome == DONE else None
             if outcome == FULL:

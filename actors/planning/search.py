@@ -15,7 +15,7 @@ from icarus.actors.planning.budget import DONE, EXHAUSTED, FULL, NONE, PAUSED, S
 from icarus.actors.planning.heap import pop, push
 from icarus.actors.planning.lookahead import look_ahead, urgency
 from icarus.actors.planning.relaxation import DEAD_END, Relaxation, new_relaxation, relax
-from icarus.actors.planning.states import State, all_hold, find_applicable, load, new_state, step
+from icarus.actors.planning.states import State, all_hold, find_applicable, load, new_state, step, take_work
 from icarus.actors.planning.task import UNREACHED, Task
 from icarus.actors.planning.visited import Visited, add, append, find, has_room, return_to
 from icarus.runtime.kernels import called, kernel, wide
@@ -60,8 +60,7 @@ class Search:
                 node = visited.nodes[tally["node"][0]]
                 successors = visited.pool[node["successors"] : node["end"]]
                 node["preferred"] = node["successors"] + self._adviser(state, self._relaxation, successors)
-            work, state.tally["work"] = int(state.tally["work"][0]), 0
-            yield work
+            yield take_work(state)
             if outcome == DONE:
                 return nodes.path_to(visited, int(tally["node"][0]))
             if outcome == EXHAUSTED:

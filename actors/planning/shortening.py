@@ -17,6 +17,7 @@ from icarus.actors.planning.states import (
     load,
     new_state,
     step,
+    take_work,
     undo,
 )
 from icarus.actors.planning.task import Task
@@ -62,7 +63,7 @@ def search_neighbourhood(task: Task, start: Array, goal: Array, plan: Array, eff
     outcome = PAUSED
     while outcome != DONE:
         outcome = _spread(task, state, visited, graph, start)
-        work, state.tally["work"] = int(state.tally["work"][0]), 0
+        work = take_work(state)
         tally["effort"] -= work
         yield work
         if outcome == FULL:

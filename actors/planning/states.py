@@ -32,6 +32,12 @@ def new_state(task: Task) -> State:
     )
 
 
+def take_work(state: State) -> int:
+    """What kernels have charged to it since the last call."""
+    work, state.tally["work"] = int(state.tally["work"][0]), 0
+    return work
+
+
 @inlined
 def holds(state: State, literal: int) -> bool:
     return bool(state.truth[unsigned(literal >> 1)] != literal & 1)

@@ -45,7 +45,6 @@ class Instantiation:
             each.ranging or any(column.attribute for column in each.columns) for each in self._parameters
         )
         self._rows = max(1, min(_CELLS_AT_ONCE // agent.expressions.column_count, 16 * len(agents)))
-        self._trial = np.zeros((self._rows, agent.expressions.column_count))
         self._evaluators = {
             each.state: Evaluator(agent.expressions, self._rows, tests=each.contest[:1], numbers=each.contest[1:])
             for each in self._parameters
@@ -89,7 +88,7 @@ class Instantiation:
         return np.asarray((self._begun | (closed & (states != NO_STATE))) & percepts.active)
 
     def _take_arguments(self, each: Parameters, rows: Array, sight: Sight, readings: Array) -> None:
-        steps = list(map(_step_of, self._steps[rows])) if each.taken else []
+        steps = list(map(_step_of, self._steps[rows])) if any(column.attribute for column in each.columns) else []
         for column in (column for column in each.columns if column.variable < each.taken and len(rows)):
             if column.attribute is None:
                 readings[rows, column.place] = readings[rows, self._step_columns.start + 1 + column.variable]
@@ -127,9 +126,8 @@ class Instantiation:
         evaluator, priorities = self._evaluators[state], np.zeros(len(owners))
         for start in range(0, len(owners), self._rows):
             some = slice(start, start + self._rows)
-            count = len(owners[some])
-            self._trial[:count] = readings[owners[some]]
-            self._trial[:count, indices] = bound[some]
-            evaluator.evaluate(self._trial)
-            priorities[some] = np.where(evaluator.tests[0, :count], evaluator.numbers[0, :count], np.nan)
+            trial = readings[owners[some]]
+            trial[:, indices] = bound[some]
+            (numbers,), (holds,) = evaluator.evaluate_any(trial)
+            priorities[some] = np.where(holds, numbers, np.nan)
         return priorities

@@ -186,7 +186,7 @@ class Sensing(Module):
         self._active[:], self._first[:] = percepts.active, percepts.first
         self._reads.fill(False)
         self._round = 0
-        if self._limb or self._arguments:
+        if (self._limb or self._arguments) and not self._facts:  # or `report` has taken them
             self._take_standing(percepts)
         if self._arguments:
             self._first |= self._arguments.bind(percepts, self._and_beliefs(self._held), self._tracking.state)

@@ -34,9 +34,9 @@ class Plan:
     @property
     def cost(self) -> float | None:
         total = 0.0
-        for name, *arguments in self.actions:
-            operator = self.solved.domain.operators[name]
-            binding = {variable: each for (variable, _), each in zip(operator.parameters, arguments, strict=True)}
+        for step in self.actions:
+            operator = self.solved.domain.operators[step[0]]
+            binding = operator.binding(step)
             total += operator.cost + sum(self.solved.values[bound(term, binding)] for term in operator.cost_terms)
         return total if self.status == "solved" else None
 

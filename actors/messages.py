@@ -38,8 +38,12 @@ class Beliefs(NamedTuple):
 
     values: Array
     """A row for each agent, and a column for each belief."""
-    of_objects: Array | None = None
-    """If expressions ask for them: a row for each row of the objects, and a column for each declared belief."""
+    of_objects: dict[str, Array] | None = None
+    """The beliefs that expressions take for attributes of the objects."""
+    exits: tuple[Array, Array, Array] | None = None
+    """Their rows among the objects; and the places that they lead to, as codes and the names that those stand for."""
+    scenes: Sequence[SceneChange] = ()
+    """What has changed in the facts about places."""
 
 
 class Things(NamedTuple):
@@ -179,15 +183,15 @@ class Advice(NamedTuple):
 
 
 class Lessons(NamedTuple):
-    """From planning to every shard of a shared memory, in the order of the agents."""
+    """To every shard of a shared memory, in the order of the agents: plan cases, or sealed visits to places."""
 
-    cases: list[tuple[Any, ...]]
+    items: list[Any]
 
 
 class Edition(NamedTuple):
-    """From a shard to planning: the dumped library of cases, at the end of an epoch in which it has grown."""
+    """From a shard: the dumped library of cases or chart of places, after an epoch in which that has changed."""
 
-    library: dict[str, Any] | None
+    content: dict[str, Any] | None
 
 
 class Counts(NamedTuple):

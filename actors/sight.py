@@ -14,6 +14,15 @@ MAX_INSTANTIATIONS = 10_000
 """Of one state or source of goals, for one agent."""
 
 
+def best_of_each(owners: Array, scores: Array) -> Array:
+    """The place of each owner's first highest score. Owners are in order, and NaN is lowest."""
+    if not len(owners):
+        return owners
+    is_first, scores = np.diff(owners, prepend=-1) > 0, np.fmax(scores, -np.inf)
+    best = np.flatnonzero(scores == np.maximum.reduceat(scores, np.flatnonzero(is_first))[is_first.cumsum() - 1])
+    return best[np.diff(owners[best], prepend=-1) > 0]
+
+
 class Sight:
     """The whole objects of one step, agent by agent. Its mistakes are those of whatever has the expressions."""
 
@@ -28,6 +37,22 @@ class Sight:
         self._found: tuple[tuple[Sequence[int], Sequence[str]], Array] = ([], []), np.zeros(0, int)
         self.counts = np.bincount(self.owners, minlength=agents)
         self.starts = np.cumsum(self.counts) - self.counts
+
+    def seen_by(self, agents: Array) -> Array:
+        """The objects of the flagged agents."""
+        return np.flatnonzero(agents[self.owners])
+
+    def tuples(self, rows: Array, size: int) -> tuple[Array, list[Array]]:
+        """Every way for these agents to pick so many different objects: its agent, and the objects."""
+        owners, objects = rows, list[Array]()
+        for _ in range(size):
+            counts = self.counts[owners]
+            last = np.arange(counts.sum()) + (self.starts[owners] - counts.cumsum() + counts).repeat(counts)
+            owners, objects = owners.repeat(counts), [*(each.repeat(counts) for each in objects), last]
+            if len(objects) > 1:
+                differ = (last != objects[:-1]).all(axis=0)
+                owners, objects = owners[differ], [each[differ] for each in objects]
+        return owners, objects
 
     def of_places(self, column: Column, objects: Array) -> Array:
         """NaN where an object lacks the attribute."""
@@ -69,10 +94,9 @@ class Sight:
     def _places_of(self, rows: Sequence[int], names: Sequence[str]) -> Array:
         """-1 for those that are out of sight. One object's attributes are asked for in a row."""
         if self._found[0] != (rows, names):
-            places, counts = np.full(len(rows), -1), self.counts[rows] * ("name" in self._attributes)
-            asking = np.arange(len(rows)).repeat(counts)
-            objects = np.arange(len(asking)) + (self.starts[rows] - counts.cumsum() + counts)[asking]
-            if len(objects):
+            places, asking = np.full(len(rows), -1), np.arange(len(rows)).repeat(self.counts[rows])
+            if len(asking) and "name" in self._attributes:
+                (objects,) = self.tuples(np.array(rows), 1)[1]
                 shown = self.names()[objects]
                 shown = shown if (np.char.islower(shown) | (shown == "")).all() else np.char.lower(shown)
                 is_it = shown == np.array(names)[asking]

@@ -78,7 +78,7 @@ class Views:
             except RunFailed as error:
                 raise RunFailed(f"agent {self._agents[row]}: {error}") from None
             if new.perceived != old.perceived or new.setting != old.setting:
-                before[row] = old
+                before.setdefault(row, old)
         self._is_fresh = False
         return before
 

@@ -22,6 +22,7 @@ _TAKEN = (
     *FIXED_COLUMNS,
     *_METRICS,
     *_GOAL_METRICS,
+    "arrivals",
     "movements",
     "unreachable_targets",
     "missed_targets",

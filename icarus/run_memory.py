@@ -27,11 +27,18 @@ def open_start(path: Path, agent: Agent, agents: int) -> Memory:
     senses = memory.sensing is not None and not set(memory.sensing.keys).isdisjoint(Experience(agent).keys)
     plans = agent.planning is not None and agent.planning.base.domain.name in memory.plans
     moves = agent.limb and (memory.movements or skills.arm_key(agent.limb.section) in memory.practice)
-    if not (recognises or senses or plans or moves or _serves_goals(path, memory, agent)):
+    if not (
+        recognises
+        or senses
+        or plans
+        or moves
+        or (agent.geography and memory.charts)
+        or _serves_goals(path, memory, agent)
+    ):
         raise UsageError(
             f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a "
-            "domain of the same name, goal trees a generator of the same name, movements an arm, and sensing "
-            "statistics the policy 'learned' and states of the same names"
+            "domain of the same name, goal trees a generator of the same name, movements an arm, charts "
+            "[places], and sensing statistics the policy 'learned' and states of the same names"
         )
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.
@@ -81,7 +88,8 @@ def export(run: Path, binding: Binding, worlds: int) -> None:
     movements = [*start.movements, *binding.schemas]
     practice = {**start.practice, **_practice(checkpoints, tick, binding, worlds)}
     learned = objects or start.objects, sensing or start.sensing, plans, {**start.goals, **binding.trees}
-    if any(memory := Memory(*learned, troubles, movements, practice)):
+    charts = _charts(checkpoints, tick, binding.agent, worlds) or start.charts
+    if any(memory := Memory(*learned, troubles, movements, practice, charts)):
         with saved.locked(run / EXPORT):
             saved.write(run / EXPORT, memory)
 
@@ -115,6 +123,19 @@ def _plans(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> di
         cases.study([])
         shelf = Shelf([cases.dump()["library"]], [0])
     return {agent.planning.base.domain.name: shelf} if any(shelf.libraries) else {}
+
+
+def _charts(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> list[dict[str, Any]]:
+    if agent.geography is None:
+        return []
+    if agent.sections.memory.scope == "private":
+        return list(checkpoints.read(tick, "recognition", "state", range(worlds))["charts"])
+    from icarus.actors.memory.shared_chart import SharedChart
+
+    shared = SharedChart(None, 1, 0)
+    shared.load(next(dump["places"] for dump in checkpoints.dumps(tick, "memory", range(worlds)) if dump["places"]))
+    shared.close_epoch()
+    return [shared.dump()["chart"]]
 
 
 def _troubles(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> dict[str, Any]:

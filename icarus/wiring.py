@@ -65,6 +65,10 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
 
         parse_outcomes(binding)
         modules["recognition"] = Tracking if sections.recognition.track else Recognition
+    if sections.places:
+        from icarus.actors.recognition.places import Locating
+
+        modules["recognition"] = Locating
     if binding.agent.motives:
         from icarus.actors.goals.module import Goals
 
@@ -93,8 +97,9 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
     """The world steps after all that decides its step, so a checkpoint between ticks finds no message in flight."""
     agent, situation = binding.agent, Edge("situation", Situation)
     reads, actions = Edge("reads", Reads), Edge("actions", Actions)
+    shares_places = bool(agent.geography) and agent.sections.memory.scope == "shared"
     needs: dict[Callable[[Edge, Edge], list[Phase]], object] = {
-        _recognising: agent.sections.recognition,
+        partial(_recognising, shares_places): agent.sections.recognition,
         _glancing: binding.read_on_request and standing_sensors(agent).any(),
         partial(_choosing if agent.motives else _planning, agent.sections.time.lag): agent.planning,
     }
@@ -111,6 +116,7 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
         *(_feeling() if agent.limb else ()),
         *(_reviewing(agent.motives.meta is not None) if agent.motives else ()),
         *(_learning() if agent.sections.recognition else ()),
+        *(_sharing_places() if shares_places else ()),
         *(_sharing_statistics() if shares_sensing else ()),
         *(_sharing_cases() if agent.planning and agent.sections.memory.scope == "shared" else ()),
     )
@@ -197,13 +203,20 @@ def _sensing(percepts: Edge, outputs: tuple[Edge, ...], read_on_request: bool) -
     return [*phases, Phase("sensing", "conclude", (latest,), outputs)]
 
 
-def _recognising(percepts: Edge, held: Edge) -> list[Phase]:
-    sighting, beliefs = Edge("sighting", Sighting), Edge("beliefs", Beliefs)
+def _sharing_places() -> list[Phase]:
+    visits = Edge("visits", Lessons, gathered=True)
+    return [Phase("recognition", "teach", (), (visits,)), Phase("memory", "survey", (visits,))]
+
+
+def _recognising(shares_places: bool, percepts: Edge, held: Edge) -> list[Phase]:
+    sighting, beliefs = Edge("sighting", Sighting), Edge("beliefs", Beliefs, loose=True)
     questions, answers = Edge("questions", Things, gathered=True), Edge("answers", Answers, gathered=True)
+    chart = Edge("chart", Edition, gathered=True)
     return [
         Phase("sensing", "hold", (percepts,), (sighting, unbelieved := Edge("unbelieved", Percepts))),
         Phase("recognition", "look", (sighting,), (questions,)),
         Phase("memory", "answer", (questions,), (answers,)),
+        *[Phase("memory", "publish", (), (chart,)), Phase("recognition", "adopt", (chart,))] * shares_places,
         Phase("recognition", "conclude", (answers,), (beliefs,)),
         Phase("sensing", "believe", (beliefs, unbelieved), (held,)),
     ]

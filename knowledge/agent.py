@@ -1,5 +1,6 @@
 """An agent file with every name resolved and every expression parsed."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +10,15 @@ from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.goals import Motives, read_motives
 from icarus.knowledge.limb import Limb, limb_names, read_limb
+from icarus.knowledge.places import Geography, Tests, place_names, read_geography
 from icarus.knowledge.planning import ObjectRule, Planning, read_base, read_fact_rules, step_names, with_defaults
 from icarus.knowledge.schema import AgentSections, BeliefSection, RecognitionSection
 from icarus.knowledge.states import Action, Arguments, Parameters, State, StateReader
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.user_code import import_object
 
-STANDING_BELIEFS = ("objects", "focus", "category", "familiar")
+FAMILIAR = "familiar"
+STANDING_BELIEFS = ("objects", "focus", "category", FAMILIAR)
 """What recognition always says, ahead of the beliefs that the file declares."""
 
 
@@ -30,6 +33,7 @@ class Agent:
     planning: Planning | None
     motives: Motives | None
     limb: Limb | None
+    geography: Geography | None
 
     @property
     def sensors(self) -> list[str]:
@@ -38,7 +42,7 @@ class Agent:
     @property
     def beliefs(self) -> list[str]:
         """Recognition's."""
-        return _belief_names(self.sections)
+        return _belief_names(self.sections) + place_names(self.sections)
 
     @property
     def step_beliefs(self) -> list[str]:
@@ -46,17 +50,20 @@ class Agent:
         return step_names(self.planning and self.planning.base)
 
     @cached_property
-    def believed_of_objects(self) -> bool:
-        """Whether an expression takes a belief for an attribute of one of its variables."""
-        users: list[Parameters | ObjectRule] = [
+    def believed_of_objects(self) -> list[str]:
+        """Those of recognition's beliefs that an expression takes for an attribute of one of its variables."""
+        users: list[Parameters | ObjectRule | Tests] = [
             *self.arguments.parameters,
             *(self.planning.object_facts if self.planning else ()),
+            *([self.geography.of_things] if self.geography else ()),
         ]
         groups = [
             *(each.columns for each in users),
             *(each.columns for each in (self.motives.sources.values() if self.motives else ())),
         ]
-        return any(column.attribute in self.beliefs[len(STANDING_BELIEFS) :] for group in groups for column in group)
+        asked = {column.attribute for group in groups for column in group}
+        declared = self.sections.recognition.beliefs if self.sections.recognition else ()
+        return [name for name in (FAMILIAR, *declared) if name in asked]
 
     @cached_property
     def known_objects(self) -> dict[str, dict[str, float]]:
@@ -73,10 +80,15 @@ def resolve(file: AgentFile) -> Agent:
     _check_recognition(file, sections)
     base = read_base(file, sections)
     sections, beliefs = with_defaults(sections, base), _belief_names(sections)
-    for key, names in {"planning": step_names(base), "arm": limb_names(sections)}.items():
-        for name in {*names} & {*sections.sensors, *beliefs}:
+    beliefs += place_names(sections) + step_names(base)
+    counts = Counter([*sections.sensors, *beliefs, *limb_names(sections)])
+    for key, names in {
+        "places": place_names(sections),
+        "planning": step_names(base),
+        "arm": limb_names(sections),
+    }.items():
+        for name in (name for name in names if counts[name] > 1):
             raise file.mistake((key,), f"gives every agent the belief {name!r}, so nothing else may have that name")
-    beliefs += step_names(base)
     names_are = f"a sensor{', a belief' * bool(beliefs or sections.arm)} or an earlier definition"
     expressions = Expressions(list(sections.sensors), functions, beliefs + limb_names(sections), names_are)
     for name, source in sections.definitions.items():
@@ -87,7 +99,10 @@ def resolve(file: AgentFile) -> Agent:
     states = tuple(map(reader.state, range(len(sections.states))))
     motives = read_motives(file, sections, expressions, base and base.domain)
     limb = read_limb(file, sections, expressions, len(sections.sensors) + len(beliefs))
-    agent = Agent(file, sections, expressions, states, reader.idle, reader.arguments, planning, motives, limb)
+    geography = read_geography(file, sections, expressions, base and base.domain)
+    agent = Agent(
+        file, sections, expressions, states, reader.idle, reader.arguments, planning, motives, limb, geography
+    )
     _check_operators(agent)
     if sections.time.lag and base and not agent.idle and all(state.step for state in sections.states):
         raise file.mistake(("time", "lag"), "the agent waits for its plans, so it needs `idle` under [motor]")

@@ -1,12 +1,14 @@
 """Evaluates some of an agent's expressions for a whole cohort at once."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress, count
 
 import numpy as np
 
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.interpreter import interpret
 from icarus.knowledge.operations import Op
+from icarus.knowledge.states import Column
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.module import Array
@@ -18,29 +20,37 @@ class Evaluator:
     """After `evaluate`, `numbers[i]` and `tests[i]` hold the i-th expression of that kind for every agent."""
 
     def __init__(
-        self, expressions: Expressions, agents: int, *, numbers: Sequence[int] = (), tests: Sequence[int] = ()
+        self,
+        expressions: Expressions,
+        agents: int,
+        *,
+        numbers: Sequence[int] = (),
+        tests: Sequence[int] = (),
+        given: Sequence[int] | None = None,
     ) -> None:
-        nodes = expressions.nodes
-        needed = _reachable(expressions, [*numbers, *tests], through_calls=True)
+        """`given` lists the columns of the readings that it will get, if not all."""
+        nodes, given = expressions.nodes, range(expressions.column_count) if given is None else given
+        needed, places = _reachable(expressions, [*numbers, *tests], through_calls=True), dict(zip(given, count()))
         # The result of a user's function joins the readings as one more column.
         calls = [index for index in needed if nodes[index].op is Op.CALL]
-        columns = {index: expressions.column_count + order for order, index in enumerate(calls)}
+        columns = {index: places[nodes[index].value] for index in needed if nodes[index].op is Op.SENSOR}
+        columns |= zip(calls, count(len(given)))
         self._calls = [
-            (nodes[index].value, column, _Program(expressions, columns, agents, nodes[index].arguments, ()))
-            for index, column in columns.items()
+            (nodes[index].value, columns[index], _Program(expressions, columns, agents, nodes[index].arguments, ()))
+            for index in calls
         ]
-        self._functions = expressions.functions
-        self._extended = np.zeros((agents if calls else 0, expressions.column_count + len(calls)))
+        self._functions, self.calls_user_code = expressions.functions, bool(calls)
         self._program = _Program(expressions, columns, agents, numbers, tests)
         self.numbers, self.tests = self._program.numbers, self._program.tests
-        self.calls_user_code = bool(calls)
 
     def evaluate(self, readings: Array) -> None:
-        """`readings` has a row for each agent and a column for each sensor and then each belief."""
+        """`readings` has a row for each agent and a column for each sensor and then each belief.
+
+        With another number of rows than before, the results are new arrays.
+        """
         if self._calls:
-            self._extended[:, : readings.shape[1]] = readings
-            readings = self._extended
-            for name, column, arguments in self._calls:
+            readings = np.hstack([readings, np.zeros((len(readings), len(self._calls)))])
+            for name, column, arguments in self._calls if len(readings) else ():
                 arguments.run(readings)
                 result = np.asarray(self._functions[name](*arguments.numbers))
                 if result.shape != (len(readings),) or result.dtype.kind not in "biuf":
@@ -49,22 +59,48 @@ class Evaluator:
                         f"and returned {result.dtype} of shape {result.shape}"
                     )
                 readings[:, column] = result
-        self._program.run(readings)
+        self.numbers, self.tests = self._program.run(readings)
 
-    def evaluate_any(self, readings: Array) -> tuple[Array, Array]:
-        """The numbers and the tests for any number of rows."""
-        size, parts = self.tests.shape[1], [(self.numbers[:, :0], self.tests[:, :0])]
-        for some in (readings[start : start + size] for start in range(0, len(readings), size)):
-            self.evaluate(some if len(some) == size else np.resize(some, (size, some.shape[1])))
-            parts.append((self.numbers[:, : len(some)].copy(), self.tests[:, : len(some)].copy()))
-        return np.hstack([each[0] for each in parts]), np.hstack([each[1] for each in parts])
+
+class Trial:
+    """Evaluates expressions that have variables, for any number of ways to bind those."""
+
+    def __init__(
+        self,
+        expressions: Expressions,
+        bound: Sequence[Column],
+        *,
+        numbers: Sequence[int] = (),
+        tests: Sequence[int] = (),
+    ) -> None:
+        bits, places = expressions.columns_of(*numbers, *tests), [column.place for column in bound]
+        self._free = [place for place in range(expressions.column_count) if bits >> place & 1 and place not in places]
+        self._evaluator = Evaluator(expressions, _BLOCK, numbers=numbers, tests=tests, given=places + self._free)
+        self._needs = [[bool(expressions.columns_of(test) >> place & 1) for place in places] for test in tests]
+
+    def run(
+        self, values: Sequence[Array], ways: int, readings: Array | None = None, owners: Array | None = None
+    ) -> tuple[Array, Array]:
+        """The numbers and the tests, from the values of each bound column and the readings of each way's owner.
+
+        A test fails where one of its values is NaN.
+        """
+        columns = [*values, *(readings[:, place].take(owners) for place in self._free)]  # type: ignore[index, arg-type]
+        given = np.empty((ways, len(columns)))
+        for place, column in enumerate(columns):
+            given[:, place] = column
+        self._evaluator.evaluate(given)
+        for holds, needs in zip(self._evaluator.tests, self._needs, strict=True):
+            for column in compress(values, needs):
+                holds &= column == column
+        return self._evaluator.numbers, self._evaluator.tests
 
 
 class _Program:
     def __init__(
         self,
         expressions: Expressions,
-        call_columns: Mapping[int, int],
+        columns: Mapping[int, int],
         agents: int,
         numbers: Sequence[int],
         tests: Sequence[int],
@@ -78,7 +114,7 @@ class _Program:
             if op is Op.CONSTANT:
                 self._registers[register[index]] = value
             elif op in (Op.SENSOR, Op.CALL):
-                code.append((Op.SENSOR, register[index], call_columns.get(index, value), 0, 0))
+                code.append((Op.SENSOR, register[index], columns[index], 0, 0))
             else:
                 code.append((op, register[index], *(register[argument] for argument in arguments), 0, 0)[:5])
         for store, results in ((Op.STORE_NUMBER, numbers), (Op.STORE_TEST, tests)):
@@ -88,8 +124,13 @@ class _Program:
         self.tests = np.zeros((len(tests), agents), bool)
         kernels.load(interpret, self._code, self._registers, np.zeros((0, 0)), self.numbers, self.tests)
 
-    def run(self, readings: Array) -> None:
+    def run(self, readings: Array) -> tuple[Array, Array]:
+        if len(readings) != self.tests.shape[1]:
+            self.numbers, self.tests = (
+                np.empty((len(each), len(readings)), each.dtype) for each in (self.numbers, self.tests)
+            )
         interpret(self._code, self._registers, readings, self.numbers, self.tests)
+        return self.numbers, self.tests
 
 
 def constant_value(expressions: Expressions, node: int) -> float | None:

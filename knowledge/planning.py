@@ -133,7 +133,7 @@ def misfit(domain: Domain, fact: list[str] | tuple[str, ...], *, may_be_derived:
 def check_without_scenes(file: AgentFile, sections: AgentSections, planning: Planning, chooses: bool) -> None:
     """With an environment that tells a planner nothing, the file must say it all."""
     assert sections.planning
-    if not (planning.facts or planning.object_facts):
+    if not (planning.facts or planning.object_facts or sections.places):
         raise file.mistake(("planning",), "needs [[facts]], since the environment has no scenes()")
     if sections.planning.goal is None and planning.base.goal == TRUE and not (planning.base.network or chooses):
         raise file.mistake(("planning",), "needs a goal, since the environment has no scenes()")

@@ -18,6 +18,7 @@ from icarus.knowledge.sections import Expression, Section, Steps, one_or_more
 MAX_STATES = 1_000
 MAX_SENSORS = 1_000
 MAX_GOALS = 1_000
+MAX_NOTES = 100
 MAX_PRIORITY = 1e15
 
 
@@ -153,6 +154,15 @@ class RecognitionSection(Section):
     weights: dict[str, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]] = {}
 
 
+class PlacesSection(Section):
+    exit: Expression
+    distance: str = "distance"
+    two_way: bool = True
+    notes: dict[Name, Expression] = Field(default={}, max_length=MAX_NOTES)
+    facts: dict[str, Expression] = Field(default={}, max_length=MAX_NOTES)
+    learn: bool = True
+
+
 class FactSection(Section):
     fact: str
     over: Name | None = None
@@ -266,6 +276,7 @@ class AgentSections(Section):
     definitions: dict[Name, Expression] = {}
     sensing: SensingSection = SensingSection.model_construct()
     recognition: RecognitionSection | None = None
+    places: PlacesSection | None = None
     objects: dict[str, dict[Name, float]] = {}
     facts: list[Annotated[FactSection, _short_for("fact")]] = Field(default=[], max_length=MAX_SENSORS)
     planning: PlanningSection | None = None

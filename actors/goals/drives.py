@@ -11,7 +11,7 @@ from icarus.actors.messages import Briefing
 from icarus.actors.sight import Sight
 from icarus.actors.views import View
 from icarus.knowledge.agent import Agent
-from icarus.knowledge.evaluation import Evaluator
+from icarus.knowledge.evaluation import Trial
 from icarus.knowledge.schema import MAX_PRIORITY
 from icarus.runtime.module import Array
 
@@ -29,7 +29,7 @@ class Drive:
         self._agent, self._name, self._source = agent, name, agent.motives.sources[name]
         self._matches, self._views, self._least = matching.matches, views, agent.motives.section.forget
         when, priority = self._source.strength
-        self._evaluator = Evaluator(agent.expressions, len(views), tests=[when], numbers=[priority])
+        self._trial = Trial(agent.expressions, self._source.columns, tests=[when], numbers=[priority])
         self._blank = np.zeros((len(views), agent.expressions.column_count))
         self._is_constant = not agent.expressions.columns_of(when, priority)
         self._priorities: list[Any] = []
@@ -45,7 +45,7 @@ class Drive:
             with self._agent.file.at(*self._source.place):
                 self._priorities, self.levels = self._weigh_each_match(readings, briefing.active, sight)
         else:
-            self._priorities, self.levels = self._strengths(readings)
+            self._priorities, self.levels = self._strengths([], readings, np.arange(len(readings)))
         return [row for row, (old, new) in enumerate(zip(before, self.levels, strict=True)) if old != new]
 
     def fire(self, row: int, view: View, queue: GoalQueue) -> None:
@@ -58,8 +58,9 @@ class Drive:
             urges = [(match, priority, level) for match in self._matches(view, self._name)]
         keep_up(queue, self._name, urges, "the drive fires")
 
-    def _strengths(self, readings: Array) -> tuple[list[float], list[int]]:
-        (priorities,), (fires,) = self._evaluator.evaluate_any(readings)
+    def _strengths(self, values: list[Array], readings: Array, rows: Array) -> tuple[list[float], list[int]]:
+        (priorities,), (fires,) = self._trial.run(values, len(rows), readings, rows)
+        fires &= ~np.isnan(values).any(axis=0)
         priorities = np.where(fires & (priorities > self._least), np.minimum(priorities, MAX_PRIORITY), 0)
         return priorities.tolist(), (priorities.view(np.int64) >> _LEVEL_SHIFT).tolist()
 
@@ -67,17 +68,16 @@ class Drive:
         views = self._views
         matches = [self._matches(view, self._name) if is_on else () for view, is_on in zip(views, active, strict=True)]
         rows = [row for row, own in enumerate(matches) for _ in own]
-        trial, lacking = readings[rows], np.zeros(len(rows), bool)
+        values = []
         for column in self._source.columns:
             names = [match.objects[column.variable] for own in matches for match in own]
             if column.attribute is None:
-                trial[:, column.place] = [
-                    views[row].universe.order[name] for row, name in zip(rows, names, strict=True)
-                ]
+                values.append(
+                    np.array([views[row].universe.order[name] for row, name in zip(rows, names, strict=True)])
+                )
             else:
-                trial[:, column.place] = sight.of_names(column, rows, names)
-            lacking |= np.isnan(trial[:, column.place])
-        priorities, levels = (iter(np.where(lacking, 0, each).tolist()) for each in self._strengths(trial))
+                values.append(sight.of_names(column, rows, names))
+        priorities, levels = map(iter, self._strengths(values, readings, np.array(rows, int)))
         return tuple([[next(each) for _ in own] for own in matches] for each in (priorities, levels))  # type: ignore[return-value]
 
 

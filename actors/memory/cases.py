@@ -7,7 +7,7 @@ import numpy as np
 
 from icarus.actors.memory.counts import count_of, slots
 from icarus.actors.memory.forest import Forest
-from icarus.actors.memory.instances import ROW, Instances
+from icarus.actors.memory.instances import simple_instances
 from icarus.actors.memory.labyrinth import rounded
 from icarus.actors.memory.packed import NODES, Packed, checked
 from icarus.actors.memory.packing import graft, pack
@@ -65,16 +65,14 @@ class Library:
         vocabulary, count = self.forest.vocabulary, len(cases.stops)
         known = np.array([vocabulary.feature(name, value, learning=True) for name, value in cases.names], np.int32)
         features = np.insert(known[cases.features], cases.stops, np.where(cases.chosen, _CHOSEN, _REJECTED))
-        rows = np.full(count * ROW.itemsize, NONE, np.int8).view(ROW)
-        rows["stop"], rows["object"], rows["tree"] = cases.stops + np.arange(1, count + 1), np.arange(count), 0
-        rows["start"] = np.concatenate([[0], rows["stop"][:-1]])
+        instances = simple_instances(features, stops := cases.stops + np.arange(1, count + 1), 0)
         self._tallies = np.pad(self._tallies, ((0, len(vocabulary.value_of) - len(self._tallies)), (0, 0)))
-        np.add.at(self._tallies, (features, 1 - cases.chosen.repeat(rows["stop"] - rows["start"])), 1)
+        np.add.at(self._tallies, (features, 1 - cases.chosen.repeat(np.diff(stops, prepend=0))), 1)
         kept = 0 if self.count >= self._refresh_at else len(self._weights)
         self._weights = np.concatenate([self._weights[:kept], self._informativeness()[kept:]])
         self.forest.weigh_features(self._weights, kept)
         self._refresh_at = self._refresh_at if kept else self.count * 3 // 2
-        self.forest.learn(Instances(rows, features, np.zeros((count, 0))))
+        self.forest.learn(instances)
         self._recall = None
 
     def recall(self) -> Recall:

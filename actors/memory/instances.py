@@ -28,6 +28,14 @@ class Instances(NamedTuple):
     """A column for each numeric attribute, with NaN where it is missing."""
 
 
+def simple_instances(features: Array, stops: Array, trees: Array | int) -> Instances:
+    """Without parts or numbers. `stops` says where each one's features end."""
+    rows = np.full(len(stops) * ROW.itemsize, NONE, np.int8).view(ROW)
+    rows["start"], rows["stop"] = np.concatenate([[0], stops[:-1]]), stops
+    rows["object"], rows["tree"] = np.arange(len(stops)), trees
+    return Instances(rows, features, np.zeros((len(stops), 0)))
+
+
 @inlined
 def bulk_of(instances: Instances, row: int) -> int:
     rows = instances.rows

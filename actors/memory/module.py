@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from icarus.actors.memory import packing, saved, statistics
+from icarus.actors.memory import charts, packing, saved, statistics
 from icarus.actors.memory.holdings import Holding, PrivateHolding
 from icarus.actors.memory.sharing import SharedHolding, shard_of
 from icarus.actors.memory.statistics import Key
@@ -15,6 +15,7 @@ from icarus.runtime.module import Array, Cohort, Store
 
 if TYPE_CHECKING:
     from icarus.actors.memory.shared_cases import SharedCases
+    from icarus.actors.memory.shared_chart import SharedChart
 
 
 class Shard(Store):
@@ -34,6 +35,12 @@ class Shard(Store):
 
             stored = memory.plans.get(binding.agent.planning.base.domain.name)
             self._cases = shared_cases.SharedCases(stored, self._settings.epoch, cohort.start)
+        self._chart: SharedChart | None = None
+        if shared and binding.agent.geography and shard_of("places", cohort.shards) == cohort.shard:
+            from icarus.actors.memory import shared_chart
+
+            start = None if cohort.start else charts.fullest(memory.charts)
+            self._chart = shared_chart.SharedChart(start, self._settings.epoch, cohort.start)
         self._holding: Holding | None = None
         if recognition:
             self._holding = (
@@ -59,8 +66,15 @@ class Shard(Store):
             self._holding.close_epoch()
 
     def study(self, cohorts: list[Lessons]) -> Edition:
-        lessons = [cases for cohort in cohorts for cases in cohort.cases]
+        lessons = [cases for cohort in cohorts for cases in cohort.items]
         return Edition(self._cases.study(lessons) if self._cases else None)
+
+    def publish(self) -> Edition:
+        return Edition(self._chart.edition() if self._chart else None)
+
+    def survey(self, cohorts: list[Lessons]) -> None:
+        if self._chart:
+            self._chart.survey([visit for cohort in cohorts for visit in cohort.items])
 
     def add_up(self, cohorts: list[Counts]) -> Counts:
         if self._counts is None or cohorts[0].values is None:
@@ -70,8 +84,8 @@ class Shard(Store):
         return Counts(self._counts)
 
     def dump(self) -> Any:
-        objects, plans = (each and each.dump() for each in (self._holding, self._cases))
-        return {"objects": objects, "sensing": self._counts, "plans": plans}
+        objects, plans, places = (each and each.dump() for each in (self._holding, self._cases, self._chart))
+        return {"objects": objects, "sensing": self._counts, "plans": plans, "places": places}
 
     def load(self, dumps: Iterable[Any]) -> None:
         for dump in dumps:
@@ -79,5 +93,7 @@ class Shard(Store):
                 self._holding.load([dump["objects"]])
             if self._cases and dump["plans"]:
                 self._cases.load(dump["plans"])
+            if self._chart and dump["places"]:
+                self._chart.load(dump["places"])
             if self._counts is not None and dump["sensing"] is not None:
                 self._counts = dump["sensing"]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from icarus.actors.memory import skills, statistics
+from icarus.actors.memory import charts, skills, statistics
 from icarus.actors.memory.packed import Packed, checked
 from icarus.actors.memory.skills import Shown
 from icarus.actors.memory.statistics import Statistics
@@ -46,6 +46,8 @@ class Memory(NamedTuple):
     movements: Sequence[Shown] = ()
     practice: Mapping[str, Any] = {}
     """By arm."""
+    charts: Sequence[dict[str, Any]] = ()
+    """Of places: one for each agent in order, or one for all."""
 
     @property
     def hierarchies(self) -> int:
@@ -80,6 +82,7 @@ def read(path: Path) -> Memory:
             _checked_plans(content),
             *_checked_goals(content),
             *motor,
+            list(map(charts.checked, content.get("charts", ()))),
         )
     except (ValueError, TypeError, KeyError, IndexError, AttributeError, UsageError) as error:
         raise UsageError(f"{path}: damaged: {error}") from None
@@ -100,6 +103,7 @@ def write(path: Path, memory: Memory) -> None:
         "troubles": dict(memory.troubles),
         "movements": skills.distinct(memory.movements),
         "practice": dict(memory.practice),
+        "charts": list(memory.charts),
     }
     encoder = wire.encoder()
     try:

@@ -93,8 +93,8 @@ class Planning(Store):
 
     def adopt(self, shards: list[Edition]) -> None:
         for edition in shards:
-            if edition.library:
-                self._libraries = [Library.load(edition.library)] * len(self._libraries)
+            if edition.content:
+                self._libraries = [Library.load(edition.content)] * len(self._libraries)
                 self._settled, self._settled_bytes = OrderedDict(), 0
                 self._experience.cache_clear()
 

@@ -7,10 +7,11 @@ from icarus.actors.memory.tables import Table, chosen_rows, objects_of
 from icarus.actors.messages import Answers, Beliefs, Sighting, Things
 from icarus.actors.recognition.outcomes import Concluded, Outcomes
 from icarus.actors.recognition.things import NO_OBJECTS, checked_numbers, presence, things_of
+from icarus.actors.sight import best_of_each
 from icarus.environments.binding import Binding
 from icarus.environments.checker import check_objects
 from icarus.environments.messages import Feedback
-from icarus.knowledge.agent import STANDING_BELIEFS
+from icarus.knowledge.agent import FAMILIAR, STANDING_BELIEFS
 from icarus.runtime.errors import did_you_mean
 from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays
 from icarus.runtime.randomness import draws
@@ -79,13 +80,13 @@ class Recognition(Module):
         self._owners = objects["owner"][self._tops].astype(np.int64)
         self._order = np.arange(len(tops)) - np.searchsorted(self._owners, self._owners)
 
-    def _attribute(self, name: str, key: str) -> Array:
-        """A number of each whole object, which this key of the section names."""
+    def _attribute(self, name: str, section: str, key: str) -> Array:
+        """A number of each whole object, which this key of the file names."""
         attributes = self._sight["attributes"]
         if len(self._tops) and (name not in attributes or attributes[name].dtype.kind == "U"):
             known = [*(each for each in attributes if each != name), *(self._section.beliefs if key == "focus" else ())]
             cause = f"objects have no numeric attribute {name!r}{did_you_mean(name, known)}"
-            raise self.binding.agent.file.mistake(("recognition", key), cause)
+            raise self.binding.agent.file.mistake((section, key), cause)
         return attributes[name][self._tops].astype(float) if len(self._tops) else np.zeros(0)
 
     def _checked(self, things: Things) -> Things:
@@ -105,17 +106,20 @@ class Recognition(Module):
 
     def _beliefs_from(self, conclusions: Array) -> Beliefs:
         owners, order, names, focus = self._owners, self._order, list(self._section.beliefs), self._section.focus
-        ranking = []
-        if focus:
-            ranking = [-(conclusions[:, 2 + names.index(focus)] if focus in names else self._attribute(focus, "focus"))]
-        self._focus = np.lexsort([order, *ranking, owners])[order == 0]
+        if focus in names:
+            self._focus = best_of_each(owners, conclusions[:, 2 + names.index(focus)])
+        else:
+            self._focus = best_of_each(owners, self._attribute(focus, "recognition", "focus") if focus else -order)
         unseeing = [*(-1.0 * (name in ("focus", "category")) for name in STANDING_BELIEFS), *self._defaults]
         values = np.tile(unseeing, (self._count, 1))
         values[owners[self._focus]] = np.column_stack([np.bincount(owners)[owners], order, conclusions])[self._focus]
         if not self.binding.agent.believed_of_objects:
             return Beliefs(values)
-        of_objects = np.full((len(self._sight["owner"]), len(names)), np.nan)
-        of_objects[self._tops] = conclusions[:, 2:]
+        of_objects = {
+            name: np.full(len(self._sight["owner"]), np.nan) for name in self.binding.agent.believed_of_objects
+        }
+        for name, column in of_objects.items():
+            column[self._tops] = conclusions[:, 1 + [FAMILIAR, *names].index(name)]
         return Beliefs(values, of_objects)
 
     def _believe(self, answers: Answers) -> Array:

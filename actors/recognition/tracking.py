@@ -9,6 +9,7 @@ from icarus.actors.recognition.module import Recognition
 from icarus.actors.recognition.things import NO_OBJECTS, presence, things_of
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Feedback
+from icarus.knowledge.agent import FAMILIAR
 from icarus.runtime.module import Array, Cohort, Rows
 
 _TAGS = 1 << 36
@@ -24,12 +25,13 @@ class Tracking(Recognition):
 
     def look(self, sighting: Sighting) -> Things:
         self._take(sighting)
-        tags = self._attribute(str(self._section.track), "track")
+        tags = self._attribute(str(self._section.track), "recognition", "track")
         if not (is_good := (tags >= 0) & (tags < _TAGS) & (tags == np.floor(tags))).all():
             agent = self.cohort.agents[self._owners[is_good.argmin()]]
             cause = f"should be a whole number from 0 to 2 ** 36, but agent {agent} sees {tags[is_good.argmin()]}"
             raise self.binding.agent.file.mistake(("recognition", "track"), cause)
-        keys, known = self._owners * _TAGS + tags.astype(np.int64), np.append(self._keys, NONE)
+        self._tags = tags.astype(np.int64)
+        keys, known = self._owners * _TAGS + self._tags, np.append(self._keys, NONE)
         places = np.searchsorted(self._keys, keys)
         self._is_new, self._keys = (known[places] != keys) | sighting.first[self._owners], keys
         self._known = np.pad(self._known, ((0, 1), (0, 0)))[places]
@@ -52,6 +54,8 @@ class Tracking(Recognition):
         self._add_outcomes(things, tops, concluded)
         tolerances = [0 if belief.value is None else _SURPRISE for belief in self._beliefs]
         is_news = self._surprises(things, tops, self._known[chosen, 2:], np.array(tolerances))
+        if FAMILIAR in self.binding.agent.believed_of_objects:  # or it would try the same novelty for ever
+            is_news |= self._known[chosen, 1] == 0
         kept = np.flatnonzero(~np.isin(self._owners, self._owners[chosen][is_news]))
         kept = kept[np.argsort(self._keys[kept], kind="stable")]
         self._keys, self._known = self._keys[kept], self._known[kept]

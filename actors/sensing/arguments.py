@@ -8,16 +8,15 @@ from functools import lru_cache
 import numpy as np
 
 from icarus.actors.messages import NO_STATE, Steps
-from icarus.actors.sight import MAX_INSTANTIATIONS, Sight
+from icarus.actors.sight import MAX_INSTANTIATIONS, Sight, best_of_each
 from icarus.environments.messages import Percepts
 from icarus.knowledge.agent import Agent
-from icarus.knowledge.evaluation import Evaluator
+from icarus.knowledge.evaluation import Trial
 from icarus.knowledge.logic import written
-from icarus.knowledge.states import Parameters
+from icarus.knowledge.states import Column, Parameters
 from icarus.runtime.module import Array
 from icarus.runtime.wire import sealed, unsealed
 
-_CELLS_AT_ONCE = 1 << 20
 _step_of = lru_cache(1 << 14)(unsealed)
 
 
@@ -44,9 +43,8 @@ class Instantiation:
         self._needs_sight = any(
             each.ranging or any(column.attribute for column in each.columns) for each in self._parameters
         )
-        self._rows = max(1, min(_CELLS_AT_ONCE // agent.expressions.column_count, 16 * len(agents)))
-        self._evaluators = {
-            each.state: Evaluator(agent.expressions, self._rows, tests=each.contest[:1], numbers=each.contest[1:])
+        self._trials = {
+            each.state: Trial(agent.expressions, _ranging(each), tests=each.contest[:1], numbers=each.contest[1:])
             for each in self._parameters
             if each.contest
         }
@@ -78,12 +76,12 @@ class Instantiation:
                     rows, priorities = self._contest(each, rows, sight, readings)
                     better = (priorities > best[rows]) | (winners[rows] == NO_STATE)
                     best[rows[better]], winners[rows[better]] = priorities[better], each.state
-        if not self._evaluators:
+        if not self._trials:
             return self._begun & percepts.active
         for state, gate in gates.items():
             priority = self._priorities[state]
             beats_it = (priority > best) | ((priority == best) & (state < winners))
-            readings[:, gate] *= winners == state if state in self._evaluators else beats_it
+            readings[:, gate] *= winners == state if state in self._trials else beats_it
         closed = readings[everyone, np.array([*gates.values()])[states]] == 0
         return np.asarray((self._begun | (closed & (states != NO_STATE))) & percepts.active)
 
@@ -104,30 +102,18 @@ class Instantiation:
         if sizes.max(initial=0) > MAX_INSTANTIATIONS:
             cause = f"agent {self._agents[rows[sizes.argmax()]]} has over {MAX_INSTANTIATIONS:,} instantiations of it"
             raise self._agent.file.mistake(("states", each.state, "over"), cause)
-        owners = rows.repeat(sizes)
-        numbers, counts = np.arange(len(owners)) - (np.cumsum(sizes) - sizes).repeat(sizes), sight.counts[owners]
-        objects = [sight.starts[owners] + numbers // counts**power % counts for power in reversed(range(each.ranging))]
-        ranging = [column for column in each.columns if column.variable >= each.taken]
+        owners, objects = sight.tuples(rows, each.ranging)
+        ranging = _ranging(each)
         values = [sight.of_places(column, objects[column.variable - each.taken]) for column in ranging]
-        bound, indices = np.reshape(values, (len(ranging), len(owners))).T, [column.place for column in ranging]
-        priorities = self._try(each.state, readings, owners, indices, bound)
-        priorities[np.isnan(bound).any(axis=1)] = np.nan
-        for place, one in enumerate(objects):
-            for other in objects[:place]:
-                priorities[one == other] = np.nan
-        order = np.lexsort((-priorities, owners))
-        order = order[~np.isnan(priorities[order])]
-        chosen = order[np.unique(owners[order], return_index=True)[1]]
-        readings[np.ix_(owners[chosen], np.array(indices, int))] = bound[chosen]
+        (priorities,), (holds,) = self._trials[each.state].run(values, len(owners), readings, owners)
+        ways = np.flatnonzero(holds)
+        for column in (priorities, *values):
+            ways = ways[~np.isnan(column[ways])]
+        chosen = ways[best_of_each(owners[ways], priorities[ways])]
+        for column, bound in zip(ranging, values, strict=True):
+            readings[owners[chosen], column.place] = bound[chosen]
         return owners[chosen], priorities[chosen]
 
-    def _try(self, state: int, readings: Array, owners: Array, indices: list[int], bound: Array) -> Array:
-        """The priority of each instantiation, or NaN if its conditions fail."""
-        evaluator, priorities = self._evaluators[state], np.zeros(len(owners))
-        for start in range(0, len(owners), self._rows):
-            some = slice(start, start + self._rows)
-            trial = readings[owners[some]]
-            trial[:, indices] = bound[some]
-            (numbers,), (holds,) = evaluator.evaluate_any(trial)
-            priorities[some] = np.where(holds, numbers, np.nan)
-        return priorities
+
+def _ranging(parameters: Parameters) -> list[Column]:
+    return [column for column in parameters.columns if column.variable >= parameters.taken]

@@ -13,7 +13,6 @@ from icarus.actors.sensing.state_table import tabulate
 from icarus.actors.sensing.tracking import lasting_arrays, new_tracking
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Percepts, Readings, Reads
-from icarus.knowledge.agent import STANDING_BELIEFS
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
@@ -71,10 +70,17 @@ class Sensing(Module):
         assert self._with_beliefs is not None
         columns = self._with_beliefs[:, self._held.shape[1] :][:, : len(self.binding.agent.beliefs)]
         columns[:] = shaped(beliefs.values, columns.shape, float, "recognition's beliefs")
-        if beliefs.of_objects is None or not (objects := percepts.objects):
+        if beliefs.scenes:
+            percepts = percepts._replace(scenes=[*(percepts.scenes or ()), *beliefs.scenes])
+        if not (beliefs.of_objects and (objects := percepts.objects)):
             return percepts
-        believed = zip(self.binding.agent.beliefs[len(STANDING_BELIEFS) :], beliefs.of_objects.T, strict=True)
-        return percepts._replace(objects=objects | {"attributes": objects["attributes"] | dict(believed)})
+        attributes = objects["attributes"] | beliefs.of_objects
+        if beliefs.exits:
+            rows, codes, places = beliefs.exits
+            names = attributes.get("name", np.zeros(len(objects["owner"]), places.dtype))
+            names = attributes["name"] = names.astype(np.result_type(names, places), copy="name" in attributes)
+            names[rows] = places[codes]
+        return percepts._replace(objects=objects | {"attributes": attributes})
 
     def feel(self, beliefs: Beliefs) -> None:
         assert self._limb and self._with_beliefs is not None

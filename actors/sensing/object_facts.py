@@ -4,7 +4,7 @@ import numpy as np
 
 from icarus.actors.sight import Sight
 from icarus.knowledge.agent import Agent
-from icarus.knowledge.evaluation import Evaluator
+from icarus.knowledge.evaluation import Trial
 from icarus.knowledge.logic import Atom
 from icarus.runtime.module import Array
 
@@ -13,21 +13,17 @@ class ObjectFacts:
     def __init__(self, agent: Agent, agents: int) -> None:
         assert agent.planning
         self._file, self._rules = agent.file, agent.planning.object_facts
-        self._evaluators = [Evaluator(agent.expressions, 4 * agents, tests=[rule.test]) for rule in self._rules]
+        self._trials = [Trial(agent.expressions, rule.columns, tests=[rule.test]) for rule in self._rules]
         self._names = [np.zeros((agents, 0), str)] * len(self._rules)
         """For each rule and agent, those of the objects of which it holds, and then nothing."""
 
     def changed(self, readings: Array, sight: Sight) -> Array:
         """Flags the agents for which they may have changed."""
         flags, everything = np.zeros(len(readings), bool), np.arange(len(sight.owners))
-        for number, (rule, evaluator) in enumerate(zip(self._rules, self._evaluators, strict=True)):
-            trial = readings[sight.owners]
+        for number, (rule, trial) in enumerate(zip(self._rules, self._trials, strict=True)):
             with self._file.at("facts", rule.place):
-                for column in rule.columns:
-                    trial[:, column.place] = sight.of_places(column, everything)
-                names = sight.names()
-            has_all = ~np.isnan(trial[:, [column.place for column in rule.columns]]).any(axis=1)
-            holds = np.flatnonzero(evaluator.evaluate_any(trial)[1][0] & has_all & (names != ""))
+                values, names = [sight.of_places(column, everything) for column in rule.columns], sight.names()
+            holds = np.flatnonzero(trial.run(values, len(names), readings, sight.owners)[1][0] & (names != ""))
             owners, before = sight.owners[holds], self._names[number]
             places = np.arange(len(holds)) - np.searchsorted(owners, owners)
             now = self._names[number] = np.zeros(

@@ -4,7 +4,6 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from icarus.runtime.module import Array
 
@@ -52,10 +51,11 @@ def _doors(random: np.random.Generator, walls: Array, columns: int, loops: int) 
     pairs = [(room, room + 1) for room in range(count) if (room + 1) % columns]
     pairs += [(room, room + columns) for room in range(count - columns)]
     doors: list[list[tuple[object, ...]]] = [[] for _ in walls]
-    joined, taken = DisjointSet(range(count)), [set[int]() for _ in walls]
+    regions, taken = np.arange(count), [set[int]() for _ in walls]
     for one, other in random.permutation(pairs).tolist():
-        if not joined.merge(one, other) and (loops := loops - 1) < 0:
+        if regions[one] == regions[other] and (loops := loops - 1) < 0:
             continue
+        regions[regions == regions[one]] = regions[other]
         low, high = walls[other, :2], walls[one, 2:]
         spot = low + (high - low) * random.uniform(0.25, 0.75)
         colour = random.choice(sorted({*range(len(COLOURS))} - taken[one] - taken[other]))

@@ -1,0 +1,162 @@
+"""Recognition of places, by what is in sight on arriving; and of where their exits lead."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from icarus.actors.memory import saved
+from icarus.actors.memory.atlas import Atlas
+from icarus.actors.memory.charts import UNKNOWN, Chart, Visit
+from icarus.actors.messages import Answers, Beliefs, Edition, Lessons, Sighting, Things
+from icarus.actors.recognition.exits import Exits
+from icarus.actors.recognition.place_facts import PlaceFacts
+from icarus.actors.recognition.tracking import Tracking
+from icarus.actors.sight import Sight
+from icarus.environments.binding import Binding
+from icarus.knowledge.evaluation import Trial
+from icarus.knowledge.places import UNTRIED
+from icarus.runtime.module import Array, Cohort, Rows
+from icarus.runtime.wire import sealed, unsealed
+
+
+class Locating(Tracking):
+    """With a shared memory, it holds a copy of the chart: `adopt` comes before `conclude`, and `teach` after."""
+
+    def __init__(self, cohort: Cohort, binding: Binding) -> None:
+        super().__init__(cohort, binding)
+        agent, count = binding.agent, len(cohort.agents)
+        assert agent.geography
+        self._places, tests = agent.geography.section, agent.geography.of_things
+        self._trial, self._columns = Trial(agent.expressions, tests.columns, tests=tests.nodes), tests.columns
+        self._shares, self._exits, self._facts = (
+            agent.sections.memory.scope == "shared",
+            Exits(count),
+            PlaceFacts(agent, count),
+        )
+        self._atlas, self._at = Atlas(1 if self._shares else count), np.full(count, UNKNOWN)
+        self._leads, self._names = np.zeros((count, 0), np.int32), {"": 0}
+        """For each agent and exit: the number of the name of the place behind it."""
+        self._lost: dict[int, Visit] = {}
+        """Of the agents whose place may be on a later edition of the chart."""
+        self._lessons: list[bytes] = []
+        self._arrivals = self._tallies["arrivals"] = np.zeros(count, np.int64)
+        if binding.memory and not (self._shares or cohort.start) and (charts := saved.read(binding.memory).charts):
+            self._load([charts[each % len(charts)] for each in cohort.agents])
+
+    def look(self, sighting: Sighting) -> Things:
+        self._active, self._first = sighting.active.copy(), sighting.first.copy()
+        return super().look(sighting)
+
+    def adopt(self, shards: list[Edition]) -> None:
+        for dump in (edition.content for edition in shards if edition.content):
+            self._atlas.load({0: dump})
+            chart, lost = self._atlas.charts[0], list(self._lost)
+            self._settle(
+                lost, list(self._lost.values()), self._atlas.recognise([0] * len(lost), [*self._lost.values()])
+            )
+            self._facts.copy_from(chart, range(self._count), range(len(chart.places)))
+            for row in range(self._count):
+                self._name_exits(row, chart)
+
+    def conclude(self, shards: list[Answers]) -> Beliefs:
+        beliefs = super().conclude(shards)
+        is_exit, *noted = self._tests(beliefs.of_objects or {})
+        exits = np.flatnonzero(is_exit)
+        exits = exits[np.argsort(self._keys[exits], kind="stable")]
+        distances = self._attribute(self._places.distance, "places", "distance")[exits]
+        taken = self._exits.follow(self._owners[exits], self._tags[exits], distances)
+        counts = [np.bincount(self._owners[each], minlength=self._count) for each in noted]
+        taken |= dict.fromkeys(np.flatnonzero(self._first).tolist())
+        if rows := [row for row in sorted(taken) if self._active[row]]:
+            self._arrive(rows, self._visits(rows, taken, exits, is_exit, counts))
+        leads, untried = self._leads[self._exits.owners, self._exits.order], np.full(len(self._sight["owner"]), np.nan)
+        untried[self._tops[exits]] = leads == 0
+        return Beliefs(
+            np.column_stack([beliefs.values, np.bincount(self._exits.owners, leads == 0, self._count), *counts]),
+            {**(beliefs.of_objects or {}), UNTRIED: untried},
+            (self._tops[exits], leads, np.array(list(self._names))),
+            self._facts.changes(self._at, counts, self._active, self._first) if self.binding.agent.planning else (),
+        )
+
+    def teach(self) -> Lessons:
+        lessons, self._lessons = self._lessons, []
+        return Lessons(lessons)
+
+    def save(self) -> Rows:
+        lost = [sealed(self._lost.get(row)) for row in range(self._count)]
+        own = {} if self._shares else {"charts": [chart.dump() for chart in self._atlas.charts]}
+        return {**super().save(), **self._exits.save(), **self._facts.save(), **own, "at": self._at, "lost": lost}
+
+    def restore(self, saved: Rows) -> None:
+        for part in (super(), self._exits, self._facts):
+            part.restore(saved)
+        self._at[:] = saved["at"]
+        self._lost = {row: Visit(*visit) for row, visit in enumerate(map(unsealed, saved["lost"])) if visit}
+        if not self._shares:
+            self._load(saved["charts"])
+
+    def _load(self, dumps: Sequence[dict[str, object]]) -> None:
+        self._atlas.load(dict(enumerate(dumps)))
+        for row, chart in enumerate(self._atlas.charts):
+            self._facts.copy_from(chart, [row], range(len(chart.places)))
+            self._name_exits(row, chart)
+
+    def _tests(self, believed: dict[str, Array]) -> Array:
+        """A column for each whole object of the active agents."""
+        sight = Sight(self._sight | {"attributes": self._sight["attributes"] | believed}, self._count, {})
+        with self.binding.agent.file.at("places"):
+            values = [sight.of_places(column, sight.seen_by(self._active)) for column in self._columns]
+        return self._trial.run(values, len(self._tops))[1]
+
+    def _visits(
+        self, rows: list[int], taken: dict[int, str | None], exits: Array, is_exit: Array, counts: list[Array]
+    ) -> list[Visit]:
+        starts, stops = (np.searchsorted(self._owners, rows, side).tolist() for side in ("left", "right"))
+        objects = [place for start, stop in zip(starts, stops, strict=True) for place in range(start, stop)]
+        looks, flags, visits = (
+            dict(zip(objects, self._looks_of(self._tops[objects]), strict=True)),
+            is_exit.tolist(),
+            [],
+        )
+        for row, start, stop in zip(rows, starts, stops, strict=True):
+            own = self._exits.looks[row] = [looks[each] for each in exits[self._exits.of(row)].tolist()]
+            others = {looks[each] for each in range(start, stop) if not flags[each]} - {""}
+            notes = tuple((name, float(count[row])) for name, count in zip(self._places.notes, counts, strict=True))
+            way = (UNKNOWN, "") if (exit_taken := taken[row]) is None else (int(self._at[row]), exit_taken)
+            entry = self._exits.nearest(row) if self._places.two_way else None
+            visits.append(Visit(tuple(sorted(own)), tuple(sorted(others)), notes, *way, entry))
+        return visits
+
+    def _looks_of(self, objects: Array) -> list[str]:
+        hidden = {*self._ignored, *(belief.attribute for belief in self._beliefs)}
+        columns = [
+            (np.where(column[objects], name, "") if column.dtype.kind == "b" else column[objects]).tolist()
+            for name, column in sorted(self._sight["attributes"].items())
+            if column.dtype.kind in "bU" and name not in hidden
+        ]
+        return [" ".join(filter(None, values)) for values in zip([""] * len(objects), *columns, strict=True)]
+
+    def _arrive(self, rows: list[int], visits: list[Visit]) -> None:
+        charts, learns = [0] * len(rows) if self._shares else rows, self._places.learn
+        places = (self._atlas.learn if learns and not self._shares else self._atlas.recognise)(charts, visits)
+        self._settle(rows, visits, places)
+        self._arrivals[rows] += 1
+        self._lessons += map(sealed, visits if learns and self._shares else ())
+        for row, number, visit, place in zip(rows, charts, visits, places, strict=True):
+            self._name_exits(row, chart := self._atlas.charts[number])
+            if not self._shares:
+                self._facts.copy_from(chart, [row], [each for each in (visit.origin, place) if each != UNKNOWN])
+
+    def _settle(self, rows: list[int], visits: list[Visit], places: list[int]) -> None:
+        self._at[rows] = places
+        for row, visit, place in zip(rows, visits, places, strict=True):
+            self._lost.pop(row, None)
+            if place == UNKNOWN and self._shares:
+                self._lost[row] = visit
+
+    def _name_exits(self, row: int, chart: Chart) -> None:
+        looks, links = self._exits.looks[row], {} if (at := self._at[row]) == UNKNOWN else chart.places[at].links
+        if (lacking := len(looks) - self._leads.shape[1]) > 0:
+            self._leads = np.pad(self._leads, ((0, 0), (0, lacking)))
+        names = [chart.places[links[look]].name if look in links else "" for look in looks]
+        self._leads[row, : len(looks)] = [self._names.setdefault(name, len(self._names)) for name in names]

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from icarus.environments.messages import Setting
 from icarus.knowledge.agent import Agent
-from icarus.knowledge.logic import OBJECT, TRUE, Atom, Domain, Formula, Problem, as_text, conjunction, conjuncts
+from icarus.knowledge.logic import OBJECT, TRUE, Atom, Domain, Formula, Problem, Type, as_text, conjunction, conjuncts
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_goal
 from icarus.knowledge.pddl.syntax import Text
@@ -21,7 +21,8 @@ class Problems:
         assert agent.planning and agent.sections.planning
         self._file, self.base, self._goal = agent.file, agent.planning.base, agent.sections.planning.goal
         self._chooses = agent.motives is not None
-        self.domain = lru_cache(16)(self._domain)
+        self.domain, self._goal_in = lru_cache(16)(self._domain), lru_cache(1 << 14)(self._read_goal)
+        self._typing = lru_cache(16)(lambda text: lru_cache(1 << 16)(partial(_types_in, self.domain(text))))
 
     def assemble(self, setting: Setting, facts: Iterable[Atom]) -> Problem:
         """But for its goal. Objects are in the order of the file, then of the scene, and then by name."""
@@ -32,12 +33,9 @@ class Problems:
             for each in set(kind) - domain.supertypes.keys():
                 hint = did_you_mean(each, domain.supertypes)
                 raise RunFailed(f"scenes(): the domain has no type {each!r}, which {name!r} is given{hint}")
-        for fact in facts:
-            if cause := misfit(domain, fact):
-                raise RunFailed(f"the fact {fact}: {cause}")
-            for name, kind in zip(fact[1:], domain.predicates[fact[0]], strict=True):
-                if name not in objects:
-                    met.setdefault(name, set()).update(kind if len(kind) == 1 else OBJECT)
+        for name, kind in set[tuple[str, Type]]().union(*map(self._typing(text), facts)):
+            if name not in objects:
+                met.setdefault(name, set()).update(kind)
         for term, value in values:
             if (
                 len(domain.functions.get(term[0], ())) != len(term) - 1
@@ -62,7 +60,10 @@ class Problems:
             return problem._replace(goal=self._goal_of_file(problem))
         if setting[1] is None:
             return problem
-        return problem._replace(goal=read_goal(Text("the scene's goal", setting[1]), problem))
+        return problem._replace(goal=self.goal(problem, setting[1], "the scene's goal"))
+
+    def goal(self, problem: Problem, text: str, label: str) -> Formula:
+        return self._goal_in(problem.domain, tuple(problem.objects.items()), Text(label, text))
 
     def standing_goal(self, problem: Problem, setting: Setting) -> str | None:
         """The file's `goal` comes before the scene's, and that before the one in the file's `problem`."""
@@ -71,10 +72,21 @@ class Problems:
 
     def _goal_of_file(self, problem: Problem) -> Formula:
         with self._file.at("planning", "goal"):
-            return read_goal(Text("the goal", str(self._goal)), problem)
+            return self.goal(problem, str(self._goal), "the goal")
+
+    def _read_goal(self, domain: Domain, objects: tuple[tuple[str, Type], ...], text: Text) -> Formula:
+        return read_goal(text, self.base._replace(domain=domain, objects=dict(objects)))
 
     def _domain(self, text: str | None) -> Domain:
         return self.base.domain if text is None else read_domain(Text("the scene's domain", text))
+
+
+def _types_in(domain: Domain, fact: Atom) -> frozenset[tuple[str, Type]]:
+    """Those that it gives its objects."""
+    if cause := misfit(domain, fact):
+        raise RunFailed(f"the fact {fact}: {cause}")
+    kinds = (kind if len(kind) == 1 else OBJECT for kind in domain.predicates[fact[0]])
+    return frozenset(zip(fact[1:], kinds, strict=True))
 
 
 def digest(value: object) -> bytes:

@@ -137,6 +137,9 @@ def check_objects(objects: Objects, agents: int) -> None:
         "`owner` and `whole` must be arrays of integers",
     )
     for name, column in (("whole", whole), *objects["attributes"].items()):
+        is_plain = type(column) is np.ndarray and column.shape == (len(owner),) and column.dtype.kind in "biufU"
+        if is_plain and name and type(name) is str:
+            continue
         _require(
             np.shape(column) == (len(owner),),
             f"{name!r} of objects() must have an entry for each object, and so the shape ({len(owner)},)",
@@ -145,9 +148,12 @@ def check_objects(objects: Objects, agents: int) -> None:
             type(name) is str and bool(name) and isinstance(column, np.ndarray) and column.dtype.kind in "biufU",
             f"the attribute {name!r} must have a name, and be an array of numbers or of str, and not of Python objects",
         )
-    _require(np.all((owner >= 0) & (owner < agents)), "an object's owner must be the row of an agent")
     _require(
-        np.all((whole >= -1) & (whole < np.arange(len(owner)))) and np.all((whole < 0) | (owner[whole] == owner)),
+        owner.min(initial=0) >= 0 and owner.max(initial=0) < agents, "an object's owner must be the row of an agent"
+    )
+    parts = np.flatnonzero(whole != -1)
+    _require(
+        np.all((whole[parts] >= 0) & (whole[parts] < parts)) and np.array_equal(owner[whole[parts]], owner[parts]),
         "a part must come after its whole, and have the same owner",
     )
 

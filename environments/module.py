@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from icarus.environments.binding import Binding
+from icarus.environments.checker import check_objects
 from icarus.environments.ledger import Ledger
 from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads
 from icarus.environments.protocol import Outcome
@@ -42,7 +43,9 @@ class EnvironmentModule(Module):
     def observe(self) -> Percepts:
         values = None if self._read_on_request else self._by_sensor(self._world.observe(), "observe()")
         scenes = self._scenes.changes(self._world.scenes()) if self._scenes else None
-        return Percepts(self._active, self._first, values, self._world.objects(), scenes)
+        if (objects := self._world.objects()) is not None:
+            check_objects(objects, self._count)
+        return Percepts(self._active, self._first, values, objects, scenes)
 
     def read(self, request: Reads) -> Readings:
         if not request.mask.any():

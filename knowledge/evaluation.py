@@ -73,7 +73,9 @@ class Trial:
         numbers: Sequence[int] = (),
         tests: Sequence[int] = (),
     ) -> None:
-        bits, places = expressions.columns_of(*numbers, *tests), [column.place for column in bound]
+        bits = expressions.columns_of(*numbers, *tests)
+        self._is_used = [bool(bits >> column.place & 1) for column in bound]
+        places = [column.place for column in compress(bound, self._is_used)]
         self._free = [place for place in range(expressions.column_count) if bits >> place & 1 and place not in places]
         self._evaluator = Evaluator(expressions, _BLOCK, numbers=numbers, tests=tests, given=places + self._free)
         self._needs = [[bool(expressions.columns_of(test) >> place & 1) for place in places] for test in tests]
@@ -85,7 +87,8 @@ class Trial:
 
         A test fails where one of its values is NaN.
         """
-        columns = [*values, *(readings[:, place].take(owners) for place in self._free)]  # type: ignore[index, arg-type]
+        values = list(compress(values, self._is_used))
+        columns = [*values, *(readings[:, place][owners] for place in self._free)]  # type: ignore[index, arg-type]
         given = np.empty((ways, len(columns)))
         for place, column in enumerate(columns):
             given[:, place] = column

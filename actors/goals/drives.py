@@ -46,7 +46,11 @@ class Drive:
                 self._priorities, self.levels = self._weigh_each_match(readings, briefing.active, sight)
         else:
             self._priorities, self.levels = self._strengths([], readings, np.arange(len(readings)))
-        return [row for row, (old, new) in enumerate(zip(before, self.levels, strict=True)) if old != new]
+        return (
+            []
+            if before == self.levels
+            else [row for row, (old, new) in enumerate(zip(before, self.levels, strict=True)) if old != new]
+        )
 
     def fire(self, row: int, view: View, queue: GoalQueue) -> None:
         priority, level, urges = self._priorities[row], self.levels[row], list[Urge]()
@@ -68,7 +72,7 @@ class Drive:
         views = self._views
         matches = [self._matches(view, self._name) if is_on else () for view, is_on in zip(views, active, strict=True)]
         rows = [row for row, own in enumerate(matches) for _ in own]
-        values = []
+        values, owners = [], np.array(rows, int)
         for column in self._source.columns:
             names = [match.objects[column.variable] for own in matches for match in own]
             if column.attribute is None:
@@ -76,8 +80,8 @@ class Drive:
                     np.array([views[row].universe.order[name] for row, name in zip(rows, names, strict=True)])
                 )
             else:
-                values.append(sight.of_names(column, rows, names))
-        priorities, levels = map(iter, self._strengths(values, readings, np.array(rows, int)))
+                values.append(sight.of_names(column, sight.find(owners, texts := np.array(names, str)), texts))
+        priorities, levels = map(iter, self._strengths(values, readings, owners))
         return tuple([[next(each) for _ in own] for own in matches] for each in (priorities, levels))  # type: ignore[return-value]
 
 

@@ -1,6 +1,5 @@
 """Holds goals and their sources against what an agent believes."""
 
-from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,8 +8,6 @@ from icarus.actors.views import View, Views
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Universe
 from icarus.knowledge.logic import TRUE, Formula, Quantified, as_text, conjunction, conjuncts, substituted
-from icarus.knowledge.pddl.problems import read_goal
-from icarus.knowledge.pddl.syntax import Text
 from icarus.knowledge.schema import MAX_GOALS
 from icarus.runtime.errors import UsageError, did_you_mean
 
@@ -27,8 +24,8 @@ class Matching:
         assert agent.motives
         self._file, self._sources, self._problems = agent.file, agent.motives.sources, views.problems
         self.holds, self.matches = views.memoized(self._holds), views.memoized(self._matches)
-        self.standing_goal = views.memoized(self._standing_goal)
-        self._formula, self._check_names = views.memoized(_formula), views.memoized(self._check_names_in)
+        self.standing_goal, self._instance = views.memoized(self._standing_goal), views.memoized(self._instance_of)
+        self._formula, self._check_names = views.memoized(self._formula_of), views.memoized(self._check_names_in)
 
     def spelled_out(self, view: View, goal: str) -> str:
         """With a part for each instance of a `forall`, if those are not too many, so that some can be left out."""
@@ -50,20 +47,23 @@ class Matching:
 
     def _matches(self, view: View, name: str, given: tuple[tuple[str, str], ...] = ()) -> tuple[Match, ...]:
         """Each way in which the source's condition holds and its goal does not."""
-        found = list(islice(self._solutions(view, name, dict(given)), MAX_INSTANTIATIONS + 1))
+        source = self._sources[name]
+        bindings = view.situation.solutions(source.variables, source.condition, dict(given))
+        variables = [variable for variable, _ in source.variables]
+        found = [self._instance(name, *map(each.get, variables)) for each in islice(bindings, MAX_INSTANTIATIONS + 1)]
         if len(found) > MAX_INSTANTIATIONS:
-            raise self._file.mistake(self._sources[name].place, f"matches in over {MAX_INSTANTIATIONS:,} ways")
-        return tuple(filter(None, found))
+            raise self._file.mistake(source.place, f"matches in over {MAX_INSTANTIATIONS:,} ways")
+        holds = {
+            text: view.situation.holds(goal, {}) for text, goal in {each.goal: goal for each, goal in found}.items()
+        }
+        return tuple([match for match, _ in found if not holds[match.goal]])
 
-    def _solutions(self, view: View, name: str, given: Mapping[str, str]) -> Iterator[Match | None]:
-        source, situation = self._sources[name], view.situation
-        for binding in situation.solutions(source.variables, source.condition, given):
-            if situation.holds(source.goal, binding):
-                yield None
-                continue
-            goal, condition = (as_text(substituted(each, binding)) for each in (source.goal, source.condition))
-            objects = tuple(binding[variable] for variable, _ in source.variables)
-            yield Match(goal, "" if source.condition == TRUE else condition, objects)
+    def _instance_of(self, name: str, *objects: str) -> tuple[Match, Formula]:
+        """With its goal."""
+        source = self._sources[name]
+        binding = {variable: each for (variable, _), each in zip(source.variables, objects, strict=True)}
+        goal, condition = substituted(source.goal, binding), as_text(substituted(source.condition, binding))
+        return Match(as_text(goal), "" if source.condition == TRUE else condition, objects), goal
 
     def _standing_goal(self, view: View) -> str | None:
         """Every view is asked this first, so it is also where the sources' names are checked."""
@@ -76,9 +76,8 @@ class Matching:
                 hint = did_you_mean(name, universe.order)
                 raise self._file.mistake(source.place, f"the agent knows no object {name!r}{hint}")
 
-
-def _formula(universe: Universe, goal: str) -> Formula | None:
-    try:
-        return read_goal(Text("", goal), universe.problem)
-    except UsageError:
-        return None
+    def _formula_of(self, universe: Universe, goal: str) -> Formula | None:
+        try:
+            return self._problems.goal(universe.problem, goal, "")
+        except UsageError:
+            return None

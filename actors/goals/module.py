@@ -11,7 +11,7 @@ from icarus.actors.goals.matching import Matching
 from icarus.actors.goals.sources import Sources
 from icarus.actors.memory import saved as saved_memory
 from icarus.actors.messages import ENDINGS, Advice, Briefing, Change, Intentions, Setbacks, Surprises, Trace
-from icarus.actors.sight import Sight
+from icarus.actors.sight import Sight, load_kernels
 from icarus.actors.views import View, Views
 from icarus.environments.binding import Binding
 from icarus.knowledge.goals import REPAIR
@@ -50,6 +50,8 @@ class Goals(Module):
         """After a restart, of the views before it."""
         self._has_precedence = any(source.section.after for source in agent.motives.sources.values())
         self._looks = any(source.columns for source in agent.motives.sources.values())
+        if self._looks:
+            load_kernels()
         domain, section = agent.planning.base.domain, agent.sections.anomalies
         self._anomalies = section and Anomalies(section, domain, count)
         if self._anomalies:
@@ -66,7 +68,7 @@ class Goals(Module):
         self._active, self._first = briefing.active.copy(), set(np.flatnonzero(briefing.first).tolist())
         news = [row for row in changed if not self._digests or views[row].digest != self._digests[row]]
         self._woken, self._digests = set(filter(self._gives_thought, news)), []
-        sight = Sight(briefing.objects, len(views), agent.known_objects) if self._looks else None
+        sight = Sight(briefing.objects, self._active, agent.known_objects) if self._looks else None
         for drive in self._sources.drives.values():
             self._woken.update(drive.weigh(briefing, sight))
         onsets = self._anomalies.note(briefing, changed) if self._anomalies else []

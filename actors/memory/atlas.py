@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from icarus.actors.memory.charts import Chart, Visit
+from icarus.actors.memory.charts import UNKNOWN, Chart, Visit
 from icarus.actors.memory.forest import Forest
 from icarus.actors.memory.instances import Instances, simple_instances
 from icarus.actors.memory.recall import mix, value_weights
@@ -29,29 +29,32 @@ class Atlas:
         self._learn_scenes(list(dumps))
 
     def recognise(self, charts: Sequence[int], visits: Sequence[Visit]) -> list[int]:
-        candidates = self._candidates(charts, visits)
-        return [self.charts[chart].identify(*rest) for chart, *rest in zip(charts, visits, candidates, strict=True)]
+        """The hierarchy is asked only where the way that an agent came does not lead to the place that it expects."""
+        places = [self.charts[chart].identify(visit, ()) for chart, visit in zip(charts, visits, strict=True)]
+        unsure = [each for each, place in enumerate(places) if place == UNKNOWN]
+        found = self._candidates([charts[each] for each in unsure], [visits[each] for each in unsure])
+        for each, candidates in zip(unsure, found, strict=True):
+            places[each] = self.charts[charts[each]].identify(visits[each], candidates)
+        return places
 
     def learn(self, charts: Sequence[int], visits: Sequence[Visit]) -> list[int]:
         """Returns the place of each visit."""
         places, known = [], {number: len(self.charts[number].places) for number in charts}
         together: dict[tuple[int, int], list[Visit]] = {}
-        for number, visit, candidates in zip(charts, visits, self._candidates(charts, visits), strict=True):
+        for number, visit, place in zip(charts, visits, self.recognise(charts, visits), strict=True):
             chart = self.charts[number]
-            places.append(
-                chart.enter(visit, chart.identify(visit, [*candidates, *range(known[number], len(chart.places))]))
-            )
+            newer = range(known[number], len(chart.places))
+            places.append(chart.enter(visit, chart.identify(visit, newer) if place == UNKNOWN and newer else place))
             together.setdefault((number, places[-1]), []).append(visit)
         for (number, place), own in together.items():
-            if place >= 0:
+            if place != UNKNOWN:
                 self.charts[number].note(place, own)
         self._learn_scenes(list(known))
         return places
 
     def _candidates(self, charts: Sequence[int], visits: Sequence[Visit]) -> list[list[int]]:
         """The places that the hierarchy finds likeliest for each."""
-        places, features = self._forest.vocabulary.values(_PLACE)
-        if not (places and visits):
+        if not (visits and len(features := self._forest.vocabulary.values(_PLACE)[1])):
             return [[] for _ in visits]
         scenes = [self._features(visit.exits, visit.looks, learning=False) for visit in visits]
         found = self._forest.retrieve(_instances(charts, scenes), len(visits), _BUDGET)

@@ -17,7 +17,8 @@ from icarus.runtime.module import Cohort, Rows
 from icarus.runtime.wire import sealed
 
 PATIENCE = 100
-_SAVED = ("goal", "plan", "age", "waiting", "asked_at", "aim", "asked")
+_NEVER = 1 << 62
+_SAVED = ("goal", "plan", "waiting", "asked_at", "aim", "asked")
 
 
 @dataclass(slots=True)
@@ -28,12 +29,9 @@ class Progress:
     """What it has committed to, if it chooses its goals."""
     seen: Facts = frozenset()
     """In the last tick."""
-    has_news: bool = True
-    """Something may have changed since it last thought of asking."""
     plan: tuple[Atom, ...] = ()
     """What is left of it. If anything is `expected`, its first step is under way."""
     expected: Expectation | None = None
-    age: int = 0
     waiting: bool = False
     asked_at: int = 0
     aim: bytes = b""
@@ -42,7 +40,7 @@ class Progress:
     """A digest of the problem last sent, for as long as asking again would be of no use."""
 
     def give_up(self) -> None:
-        self.plan, self.expected, self.waiting, self.asked, self.has_news = (), None, False, b"", True
+        self.plan, self.expected, self.waiting, self.asked = (), None, False, b""
 
 
 class Execution:
@@ -62,28 +60,38 @@ class Execution:
         self._request, self._numbered = memoized(_request), memoized(self._numbers_of)
         self._begun, self._is_fresh = set[int](), True
         self._requests: list[tuple[int, bytes | None]] = []
-        self._active: list[int] = []
+        self._active: list[bool] = []
+        self._has_news, self._waiting = set[int](), set[int]()
+        """The rows that may have reason to ask; and at least those that wait for a plan."""
+        self._began = np.full(len(agents), _NEVER)
+        """The tick at which each step under way did, or else `_NEVER`."""
+        # Nothing else takes note of a surprise.
+        self._reports_surprises = agent.sections.explanations or agent.sections.generators or agent.replaces_modules
         self._setbacks = Setbacks([], [], [], [])
         self._failures = np.zeros(len(agents), np.int64)
 
     def watch(self, news: News, hopeless: dict[int, str]) -> None:
         """`hopeless` has the agents whose arm will not bring their step about, and why."""
         changed, views = self._views.take(news), self._views.of
-        self._begun, self._active = set(), np.flatnonzero(news.active).tolist()
+        self._begun, self._active = set(), news.active.tolist()
+        self._has_news.update(changed)
         for row, before in changed.items():
             own, view = self._all[row], views[row]
-            own.has_news = True
             if view.setting != before.setting and self._request(view, own.goal)[1] != own.aim:
                 self._drop_plan(row, own)
         for row in np.flatnonzero(news.first & news.active).tolist():
-            self._all[row] = Progress(seen=views[row].perceived)
+            self._all[row] = Progress(seen=views[row].perceived if self._reports_surprises else frozenset())
+            self._has_news.add(row)
             self._requests.append((row, None))
             self._begun.add(row)
-        for row in self._active:
+        # A step that changes nothing is done at its first check.
+        due = np.flatnonzero((self._began == self._tick - 1) | (self._began <= self._tick - self._patience)).tolist()
+        for row in sorted(row for row in {*changed, *due, *hopeless} if self._active[row]):
             own, view = self._all[row], views[row]
-            expected = own.expected
+            if (expected := own.expected) is None:
+                self._began[row] = _NEVER
             has_failed = expected is not None and self._has_failed(row, own, view, expected, hopeless.get(row, ""))
-            if self._chooses and (has_failed or row in changed):
+            if self._reports_surprises and (has_failed or row in changed):
                 if found := self._surprises(own.seen, view.perceived, expected, has_failed):
                     self._setbacks.surprises.append((row, found))
                 own.seen = view.perceived
@@ -98,13 +106,15 @@ class Execution:
 
     def ask(self) -> Requests:
         requests, self._requests = self._requests, []
-        for row in self._active:
+        rows, self._has_news = sorted(self._has_news), set()
+        for row in rows:
             own = self._all[row]
-            if own.has_news and not (own.plan or own.waiting) and (own.goal or not self._chooses):
-                (request, aim, asked), own.has_news = self._request(self._views.of[row], own.goal), False
+            if self._active[row] and not (own.plan or own.waiting) and (own.goal or not self._chooses):
+                request, aim, asked = self._request(self._views.of[row], own.goal)
                 if asked != own.asked:
                     requests.append((row, request))
                     own.aim, own.asked, own.waiting, own.asked_at = aim, asked, True, self._tick
+                    self._waiting.add(row)
         return Requests(requests)
 
     def receive(self, plans: Plans) -> None:
@@ -114,21 +124,23 @@ class Execution:
         self._received += 1
 
     def pick(self) -> Steps:
-        given_at, views, self._tick = self._tick - self._lag, self._views.of, self._tick + 1
+        given_at, views = self._tick - self._lag, self._views.of
         for row, plan, reason in self._answers.pop(given_at, ()):
             if not (own := self._all[row]).waiting or own.asked_at > given_at:
                 continue  # it answers a request that has been withdrawn
             own.plan, own.waiting = plan, False
+            self._has_news.add(row)
             if plan:
-                own.asked, own.has_news = b"", True
+                own.asked = b""
                 self._begin(row, own, views[row])
             elif own.goal:
                 self._setbacks.impasses.append((row, reason))
         rows, self._is_fresh = list(range(len(self._all)) if self._is_fresh else self._begun), False
         steps = [own.plan[0] if own.expected else () for own in map(self._all.__getitem__, rows)]
         numbered = [self._numbered(views[row].universe, step) for row, step in zip(rows, steps, strict=True)]
+        self._waiting, self._tick = {row for row in self._waiting if self._all[row].waiting}, self._tick + 1
         if self._chooses:
-            waiting = [row for row in self._active if self._all[row].waiting]
+            waiting = [row for row in sorted(self._waiting) if self._active[row]]
             self._setbacks.waiting.extend([row for row in waiting if self._all[row].asked_at <= given_at])
         numbers = np.frombuffer(b"".join([each[1] for each in numbered])).reshape(-1, self._width)
         return Steps(list(self._begun), rows, [each[0] for each in numbered], numbers)
@@ -141,15 +153,23 @@ class Execution:
     def save(self) -> Rows:
         expected = [own.expected and [sorted(facts) for facts in own.expected] for own in self._all]
         rest = {name: [getattr(own, name) for own in self._all] for name in _SAVED}
-        seen = [sorted(own.seen) if self._chooses else [] for own in self._all]
+        seen = [sorted(own.seen) for own in self._all]
         answers: list[list[Any]] = [[] for _ in self._all]
         for tick, given in self._answers.items():
             for row, *answer in given:
                 answers[row].append((tick, *answer))
-        return {"failures": self._failures, "answers": answers, "expected": expected, "seen": seen, **rest}
+        return {
+            "failures": self._failures,
+            "began": self._began,
+            "answers": answers,
+            "expected": expected,
+            "seen": seen,
+            **rest,
+        }
 
     def restore(self, saved: Rows) -> None:
-        self._failures[:] = saved["failures"]
+        self._failures[:], self._began[:] = saved["failures"], saved["began"]
+        self._waiting.update(range(len(self._all)))
         for row, own in enumerate(self._all):
             for name in _SAVED:
                 setattr(own, name, saved[name][row])
@@ -165,21 +185,22 @@ class Execution:
         if own.expected:
             self._begun.add(row)
         own.give_up()
+        self._has_news.add(row)
 
     def _begin(self, row: int, own: Progress, view: View) -> None:
-        own.expected, own.age = self._expect(view, own.plan[0]), 0
+        own.expected, self._began[row] = self._expect(view, own.plan[0]), self._tick
         self._begun.add(row)
         if own.expected is None:
             self._fail(row, own, view)
 
     def _has_failed(self, row: int, own: Progress, view: View, expected: Expectation, cause: str) -> bool:
-        own.age += 1
         if (standing := self._standing(view, own.plan[0], expected)) == DONE:
             own.plan, own.expected = own.plan[1:], None
+            self._has_news.add(row)
             self._begun.add(row)
             if own.plan:
                 self._begin(row, own, view)
-        elif standing == FAILED or own.age >= self._patience or cause:
+        elif standing == FAILED or self._tick - self._began[row] >= self._patience or cause:
             self._fail(row, own, view, cause)
             return True
         return False
@@ -188,6 +209,7 @@ class Execution:
         if self._chooses:
             self._setbacks.failures.append((row, own.plan[0], self._lost(view, own.plan[0]), cause))
         own.give_up()
+        self._has_news.add(row)
         self._begun.add(row)
         self._failures[row] += 1
 

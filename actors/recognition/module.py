@@ -7,9 +7,8 @@ from icarus.actors.memory.tables import Table, chosen_rows, objects_of
 from icarus.actors.messages import Answers, Beliefs, Sighting, Things
 from icarus.actors.recognition.outcomes import Concluded, Outcomes
 from icarus.actors.recognition.things import NO_OBJECTS, checked_numbers, presence, things_of
-from icarus.actors.sight import best_of_each
+from icarus.actors.sight import Sight, best_of_each, load_kernels
 from icarus.environments.binding import Binding
-from icarus.environments.checker import check_objects
 from icarus.environments.messages import Feedback
 from icarus.knowledge.agent import FAMILIAR, STANDING_BELIEFS
 from icarus.runtime.errors import did_you_mean
@@ -35,19 +34,20 @@ class Recognition(Module):
         self._defaults = np.array([belief.default for belief in self._beliefs])
         self._outcomes = Outcomes(binding, self._section.outcomes, self._count)
         self._tallies = {name: np.zeros(self._count, np.int64) for name in _TALLIES}
+        load_kernels()
         self._curious(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
     def look(self, sighting: Sighting) -> Things:
         self._take(sighting)
-        seen = sighting.active[self._sight["owner"]]
-        self._things = self._checked(things_of(self._sight, seen, self.cohort.agents.start, self._ignored))
+        seen = sighting.active[self._shown["owner"]]
+        self._things = self._checked(things_of(self._shown, seen, self.cohort.agents.start, self._ignored))
         return self._things
 
     def conclude(self, shards: list[Answers]) -> Beliefs:
         answers = self._added(shards)
         conclusions = self._conclusions(answers)
         self._believed, self._tolerances = conclusions[:, 2:], answers.tolerances
-        self._in_part = answers.settled & ~self._curious(self._owners, self._order)
+        self._in_part = answers.settled & ~self._curious(self._owners, self._sight.order)
         self._note_reading(answers.read)
         return self._beliefs_from(conclusions)
 
@@ -72,22 +72,18 @@ class Recognition(Module):
 
     def _take(self, sighting: Sighting) -> None:
         """Finds the whole objects of the active agents, by agent."""
-        if sighting.objects is not None:
-            check_objects(sighting.objects, self._count)
-        self._sight = objects = sighting.objects or NO_OBJECTS
-        tops = np.flatnonzero((objects["whole"] < 0) & sighting.active[objects["owner"]])
-        self._tops = tops[np.argsort(objects["owner"][tops], kind="stable")]
-        self._owners = objects["owner"][self._tops].astype(np.int64)
-        self._order = np.arange(len(tops)) - np.searchsorted(self._owners, self._owners)
+        self._shown = sighting.objects or NO_OBJECTS
+        self._sight = Sight(self._shown, sighting.active, {})
+        self._owners = self._sight.owners
 
     def _attribute(self, name: str, section: str, key: str) -> Array:
         """A number of each whole object, which this key of the file names."""
-        attributes = self._sight["attributes"]
-        if len(self._tops) and (name not in attributes or attributes[name].dtype.kind == "U"):
+        attributes = self._sight.attributes
+        if len(self._owners) and (name not in attributes or attributes[name].dtype.kind == "U"):
             known = [*(each for each in attributes if each != name), *(self._section.beliefs if key == "focus" else ())]
             cause = f"objects have no numeric attribute {name!r}{did_you_mean(name, known)}"
             raise self.binding.agent.file.mistake((section, key), cause)
-        return attributes[name][self._tops].astype(float) if len(self._tops) else np.zeros(0)
+        return np.asarray(attributes[name][self._sight.rows], float) if len(self._owners) else np.zeros(0)
 
     def _checked(self, things: Things) -> Things:
         for name, belief in self._section.beliefs.items():
@@ -105,21 +101,22 @@ class Recognition(Module):
         return np.column_stack([category, answers.settled | answers.seen, self._believe(answers)])
 
     def _beliefs_from(self, conclusions: Array) -> Beliefs:
-        owners, order, names, focus = self._owners, self._order, list(self._section.beliefs), self._section.focus
+        owners, names, focus = self._owners, list(self._section.beliefs), self._section.focus
         if focus in names:
             self._focus = best_of_each(owners, conclusions[:, 2 + names.index(focus)])
         else:
-            self._focus = best_of_each(owners, self._attribute(focus, "recognition", "focus") if focus else -order)
+            self._focus = best_of_each(owners, self._attribute(focus, "recognition", "focus") if focus else 0 * owners)
         unseeing = [*(-1.0 * (name in ("focus", "category")) for name in STANDING_BELIEFS), *self._defaults]
         values = np.tile(unseeing, (self._count, 1))
-        values[owners[self._focus]] = np.column_stack([np.bincount(owners)[owners], order, conclusions])[self._focus]
+        rows, sight = owners[self._focus], self._sight
+        values[rows] = np.column_stack([sight.counts[rows], self._focus - sight.starts[rows], conclusions[self._focus]])
         if not self.binding.agent.believed_of_objects:
             return Beliefs(values)
         of_objects = {
-            name: np.full(len(self._sight["owner"]), np.nan) for name in self.binding.agent.believed_of_objects
+            name: np.full(len(self._shown["owner"]), np.nan) for name in self.binding.agent.believed_of_objects
         }
         for name, column in of_objects.items():
-            column[self._tops] = conclusions[:, 1 + [FAMILIAR, *names].index(name)]
+            column[sight.rows] = conclusions[:, 1 + [FAMILIAR, *names].index(name)]
         return Beliefs(values, of_objects)
 
     def _believe(self, answers: Answers) -> Array:

@@ -11,7 +11,6 @@ from icarus.actors.messages import Answers, Beliefs, Edition, Lessons, Sighting,
 from icarus.actors.recognition.exits import Exits
 from icarus.actors.recognition.place_facts import PlaceFacts
 from icarus.actors.recognition.tracking import Tracking
-from icarus.actors.sight import Sight
 from icarus.environments.binding import Binding
 from icarus.knowledge.evaluation import Trial
 from icarus.knowledge.places import UNTRIED
@@ -69,12 +68,13 @@ class Locating(Tracking):
         taken |= dict.fromkeys(np.flatnonzero(self._first).tolist())
         if rows := [row for row in sorted(taken) if self._active[row]]:
             self._arrive(rows, self._visits(rows, taken, exits, is_exit, counts))
-        leads, untried = self._leads[self._exits.owners, self._exits.order], np.full(len(self._sight["owner"]), np.nan)
-        untried[self._tops[exits]] = leads == 0
+        leads, untried = self._leads[self._exits.owners, self._exits.order], np.full(len(self._shown["owner"]), np.nan)
+        rows_of_exits = self._sight.rows_of(exits)
+        untried[rows_of_exits] = leads == 0
         return Beliefs(
             np.column_stack([beliefs.values, np.bincount(self._exits.owners, leads == 0, self._count), *counts]),
             {**(beliefs.of_objects or {}), UNTRIED: untried},
-            (self._tops[exits], leads, np.array(list(self._names))),
+            (rows_of_exits, leads, np.array(list(self._names))),
             self._facts.changes(self._at, counts, self._active, self._first) if self.binding.agent.planning else (),
         )
 
@@ -103,10 +103,10 @@ class Locating(Tracking):
 
     def _tests(self, believed: dict[str, Array]) -> Array:
         """A column for each whole object of the active agents."""
-        sight = Sight(self._sight | {"attributes": self._sight["attributes"] | believed}, self._count, {})
+        self._sight.attributes = self._sight.attributes | believed
         with self.binding.agent.file.at("places"):
-            values = [sight.of_places(column, sight.seen_by(self._active)) for column in self._columns]
-        return self._trial.run(values, len(self._tops))[1]
+            values = [self._sight.of_places(column) for column in self._columns]
+        return self._trial.run(values, len(self._owners))[1]
 
     def _visits(
         self, rows: list[int], taken: dict[int, str | None], exits: Array, is_exit: Array, counts: list[Array]
@@ -114,7 +114,7 @@ class Locating(Tracking):
         starts, stops = (np.searchsorted(self._owners, rows, side).tolist() for side in ("left", "right"))
         objects = [place for start, stop in zip(starts, stops, strict=True) for place in range(start, stop)]
         looks, flags, visits = (
-            dict(zip(objects, self._looks_of(self._tops[objects]), strict=True)),
+            dict(zip(objects, self._looks_of(self._sight.rows_of(np.array(objects, int))), strict=True)),
             is_exit.tolist(),
             [],
         )
@@ -131,7 +131,7 @@ class Locating(Tracking):
         hidden = {*self._ignored, *(belief.attribute for belief in self._beliefs)}
         columns = [
             (np.where(column[objects], name, "") if column.dtype.kind == "b" else column[objects]).tolist()
-            for name, column in sorted(self._sight["attributes"].items())
+            for name, column in sorted(self._shown["attributes"].items())
             if column.dtype.kind in "bU" and name not in hidden
         ]
         return [" ".join(filter(None, values)) for values in zip([""] * len(objects), *columns, strict=True)]

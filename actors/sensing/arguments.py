@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from icarus.actors.messages import NO_STATE, Steps
-from icarus.actors.sight import MAX_INSTANTIATIONS, Sight, best_of_each
+from icarus.actors.sight import MAX_INSTANTIATIONS, Sight, best_of_each, load_kernels
 from icarus.environments.messages import Percepts
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import Trial
@@ -39,15 +39,21 @@ class Instantiation:
         self._step_columns = slice(first, first + len(agent.step_beliefs))
         self._steps = np.array([sealed(())] * len(agents), object)
         self._operators, self._begun = np.full(len(agents), "", object), np.zeros(len(agents), bool)
+        self._arguments = np.zeros((len(agents), len(agent.step_beliefs)), "U1")
         self._priorities = np.array([state.priority for state in agent.states])
         self._needs_sight = any(
             each.ranging or any(column.attribute for column in each.columns) for each in self._parameters
         )
         self._trials = {
-            each.state: Trial(agent.expressions, _ranging(each), tests=each.contest[:1], numbers=each.contest[1:])
+            each.state: (
+                Trial(agent.expressions, _ranging(each), tests=each.contest[:1]),
+                Trial(agent.expressions, _ranging(each), numbers=each.contest[1:]),
+            )
             for each in self._parameters
             if each.contest
         }
+        if self._needs_sight or self._trials:
+            load_kernels()
 
     def follow(self, steps: Steps, readings: Array) -> None:
         self._begun.fill(False)
@@ -56,14 +62,14 @@ class Instantiation:
             readings[rows, self._step_columns] = steps.numbers
             self._steps[rows] = steps.steps
             if self._parameters:
-                self._operators[rows] = [step[0] if step else "" for step in map(_step_of, steps.steps)]
+                self._take_words(rows, list(map(_step_of, steps.steps)))
 
     def doing(self, row: int) -> str:
         return f"the plan step {written(step)}" if (step := _step_of(self._steps[row])) else "no plan step"
 
     def bind(self, percepts: Percepts, readings: Array, states: Array) -> Array:
         """Fills the columns. Returns the agents that must choose their state afresh."""
-        sight = Sight(percepts.objects if self._needs_sight else None, len(readings), self._agent.known_objects)
+        sight = Sight(percepts.objects if self._needs_sight else None, percepts.active, self._agent.known_objects)
         gates, everyone = self._agent.arguments.gates, np.arange(len(readings))
         readings[:, list(gates.values())] = 1
         best, winners = np.full(len(readings), -np.inf), np.full(len(readings), NO_STATE)
@@ -85,14 +91,24 @@ class Instantiation:
         closed = readings[everyone, np.array([*gates.values()])[states]] == 0
         return np.asarray((self._begun | (closed & (states != NO_STATE))) & percepts.active)
 
+    def _take_words(self, rows: list[int], steps: list[tuple[str, ...]]) -> None:
+        self._operators[rows] = [step[0] if step else "" for step in steps]
+        if self._needs_sight:
+            width = self._arguments.shape[1]
+            words = np.array([(step[1:] + ("",) * width)[:width] for step in steps])
+            self._arguments = self._arguments.astype(np.result_type(self._arguments, words), copy=False)
+            self._arguments[rows] = words
+
     def _take_arguments(self, each: Parameters, rows: Array, sight: Sight, readings: Array) -> None:
-        steps = list(map(_step_of, self._steps[rows])) if any(column.attribute for column in each.columns) else []
+        found: dict[int, tuple[Array, Array]] = {}
         for column in (column for column in each.columns if column.variable < each.taken and len(rows)):
             if column.attribute is None:
                 readings[rows, column.place] = readings[rows, self._step_columns.start + 1 + column.variable]
                 continue
-            names = [step[1 + column.variable] for step in steps]
-            readings[rows, column.place] = values = sight.of_names(column, rows.tolist(), names)
+            if column.variable not in found:
+                names = self._arguments[rows, column.variable]
+                found[column.variable] = sight.find(rows, names), names
+            readings[rows, column.place] = values = sight.of_names(column, *found[column.variable])
             readings[rows[np.isnan(values)], each.gate] = 0
 
     def _contest(self, each: Parameters, rows: Array, sight: Sight, readings: Array) -> tuple[Array, Array]:
@@ -105,11 +121,14 @@ class Instantiation:
         owners, objects = sight.tuples(rows, each.ranging)
         ranging = _ranging(each)
         values = [sight.of_places(column, objects[column.variable - each.taken]) for column in ranging]
-        (priorities,), (holds,) = self._trials[each.state].run(values, len(owners), readings, owners)
-        ways = np.flatnonzero(holds)
-        for column in (priorities, *values):
-            ways = ways[~np.isnan(column[ways])]
-        chosen = ways[best_of_each(owners[ways], priorities[ways])]
+        conditions, priority = self._trials[each.state]
+        ways = np.flatnonzero(conditions.run(values, len(owners), readings, owners)[1][0])
+        owners, values = owners[ways], [column[ways] for column in values]
+        priorities = priority.run(values, len(ways), readings, owners)[0][0]
+        for column in values:
+            priorities[column != column] = np.nan
+        chosen = best_of_each(owners, priorities)
+        chosen = chosen[~np.isnan(priorities[chosen])]
         for column, bound in zip(ranging, values, strict=True):
             readings[owners[chosen], column.place] = bound[chosen]
         return owners[chosen], priorities[chosen]

@@ -43,7 +43,7 @@ class SensedFacts:
         now = np.concatenate([tests, numbers])
         self._is_stale |= (now != self._last).any(axis=0)
         if self._of_objects:
-            self._is_stale |= self._of_objects.changed(readings, Sight(objects, len(active), self._agent.known_objects))
+            self._is_stale |= self._of_objects.changed(readings, Sight(objects, active, self._agent.known_objects))
         rows = np.flatnonzero(self._is_stale & active)
         self._last[:, rows], self._is_stale[rows] = now[:, rows], False
         facts = [

@@ -19,10 +19,10 @@ class ObjectFacts:
 
     def changed(self, readings: Array, sight: Sight) -> Array:
         """Flags the agents for which they may have changed."""
-        flags, everything = np.zeros(len(readings), bool), np.arange(len(sight.owners))
+        flags = np.zeros(len(readings), bool)
         for number, (rule, trial) in enumerate(zip(self._rules, self._trials, strict=True)):
             with self._file.at("facts", rule.place):
-                values, names = [sight.of_places(column, everything) for column in rule.columns], sight.names()
+                values, names = [sight.of_places(column) for column in rule.columns], sight.names()
             holds = np.flatnonzero(trial.run(values, len(names), readings, sight.owners)[1][0] & (names != ""))
             owners, before = sight.owners[holds], self._names[number]
             places = np.arange(len(holds)) - np.searchsorted(owners, owners)

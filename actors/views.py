@@ -6,12 +6,11 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
 from icarus.actors.messages import Briefing, News
-from icarus.actors.problems import NO_SETTING, Problems, digest
+from icarus.actors.problems import NO_SETTING, Problems, Typing, digest
 from icarus.environments.messages import Setting
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Facts, Situation, Universe
 from icarus.knowledge.logic import Atom
-from icarus.knowledge.planning import misfit
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.wire import sealed, unsealed
 
@@ -28,8 +27,6 @@ class View:
     universe: Universe
     facts: Facts
     """The changing ones."""
-    is_declared: bool
-    """No object of the universe is known only from a fact."""
 
     @cached_property
     def perceived(self) -> Facts:
@@ -58,7 +55,7 @@ class Views:
         self._size, self._after = 0, self.memoized(self._view_after)
         self._universe = self.memoized(self._universe_of)
         nothing = Universe(self.problems.base)
-        self.of = [View(NO_SETTING, Facts(), Facts(), nothing, Facts(), False)] * len(agents)
+        self.of = [View(NO_SETTING, Facts(), Facts(), nothing, Facts())] * len(agents)
         self._is_fresh = True
 
     def memoized(self, function: Function) -> Function:
@@ -90,35 +87,28 @@ class Views:
             self._size += len(told) + len(key[2]) + _FACTS_A_VIEW_COSTS
             if self._size > _FACTS_REMEMBERED:
                 self._forget()
-            self._known[key] = View(*key, *self._sorted_out(old, *key))
+            self._known[key] = View(*key, *self._sorted_out(*key))
         return self._known[key]
 
-    def _sorted_out(self, old: View, setting: Setting, told: Facts, sensed: Facts) -> tuple[Universe, Facts, bool]:
-        facts, static = told | sensed | self.problems.base.facts, old.universe.static.facts
-        if setting is old.setting and static <= facts and _fits(old, changing := facts - static):
-            return old.universe, changing, True
-        problem, aimless = self.problems.assemble(setting, facts), (setting[0], None, *setting[2:])
-        static = frozenset(fact for fact in facts if fact[0] not in problem.domain.changing)
-        universe = self._universe(aimless, static, tuple(problem.objects.items()))
-        return universe, facts - static, self.problems.declares(setting, len(problem.objects))
+    def _sorted_out(self, setting: Setting, told: Facts, sensed: Facts) -> tuple[Universe, Facts]:
+        facts, changes = told | sensed | self.problems.base.facts, self.problems.domain(setting[2]).changing
+        changing = frozenset([fact for fact in facts if fact[0] in changes])
+        aimless, static = (setting[0], None, *setting[2:]), facts - changing
+        universe, typed = self._universe(aimless, static, frozenset())
+        if strangers := self.problems.strangers(setting, changing) - typed:
+            universe = self._universe(aimless, static, strangers)[0]
+        self.problems.check_borrowed(universe.problem)
+        return universe, changing
 
-    def _universe_of(self, setting: Any, static: Facts, objects: tuple[Any, ...]) -> Universe:
-        return Universe(self.problems.assemble(setting, static)._replace(objects=dict(objects)))
+    def _universe_of(self, setting: Any, static: Facts, strangers: Typing) -> tuple[Universe, Typing]:
+        """With the types that the static facts give."""
+        return Universe(self.problems.assemble(setting, static, strangers)), self.problems.strangers(setting, static)
 
     def _forget(self) -> None:
         self._size = 0
         self._known.clear()
         for memo in self._memos:
             memo.cache_clear()
-
-
-def _fits(old: View, changing: Facts) -> bool:
-    """Whether the universe is still the one. That of objects which only facts have named is always made anew."""
-    domain, order = old.universe.domain, old.universe.order
-    return old.is_declared and all(
-        fact[0] in domain.changing and not misfit(domain, fact) and all(name in order for name in fact[1:])
-        for fact in changing - old.facts
-    )
 
 
 @lru_cache(1 << 16)

@@ -1,6 +1,8 @@
 """Finds what has changed in each agent's scene, so that nothing else has to be sent."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress, count
+from operator import is_not, itemgetter, ne, or_
 from typing import Any
 
 from icarus.environments.messages import SceneChange, Setting
@@ -9,6 +11,7 @@ from icarus.knowledge.logic import Atom
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.wire import sealed
 
+_FACTS, _SETTING = itemgetter(0), itemgetter(slice(1, None))
 _FORM = "`goal` and `domain` must be PDDL text, as '(on a b)' is; `objects` and `values` must be dicts"
 
 
@@ -23,10 +26,13 @@ class SceneWatch:
     def changes(self, scenes: Sequence[Scene] | None) -> list[SceneChange]:
         if scenes is None:
             return []
-        if len(scenes) != len(self._agents) or not all(isinstance(scene, Scene) for scene in scenes):
+        if len(scenes) != len(self._agents) or not all(issubclass(kind, Scene) for kind in set(map(type, scenes))):
             raise RunFailed("scenes() must give an icarus.Scene for each agent")
         changes: list[SceneChange] = []
-        for row, scene in enumerate(scenes):
+        # Most are as they were, which is found out without a loop in Python.
+        has_other_facts = map(is_not, map(_FACTS, scenes), self._facts)
+        for row in compress(count(), map(or_, has_other_facts, map(ne, map(_SETTING, scenes), self._settings))):
+            scene = scenes[row]
             try:
                 facts, before, setting = frozenset(scene.facts), self._facts[row], None
             except TypeError:
@@ -38,7 +44,7 @@ class SceneWatch:
                 setting = _setting_of(scene)
             if setting or (facts is not before and facts != before):
                 changes.append((row, self._sealed(row, facts - before, before - facts), setting))
-                self._facts[row] = facts
+            self._facts[row] = facts
         return changes
 
     def _sealed(self, row: int, gained: frozenset[Atom], lost: frozenset[Atom]) -> bytes:

@@ -33,6 +33,7 @@ from icarus.teaching import taught
 from icarus.wiring import Graph, wire
 
 _AGENTS_WORTH_A_COHORT = {"split": 20_000, "packed": 500}
+"""An agent that recognises or plans is so much work that it counts as packed."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def planned(settings: Settings, text: str) -> Iterator[Plan]:
         if left_over:
             raise UsageError(f"agents: should be a multiple of {binding.agents_per_world}, the agents in each world")
         _refuse_beyond_memory(binding, worlds * binding.agents_per_world)
-        cohorts = min(settings.cohorts or _default_cohorts(settings), worlds)
+        cohorts = min(settings.cohorts or _default_cohorts(settings, binding), worlds)
         yield Plan(settings, binding, graph, worlds, cohorts, import_path)
 
 
@@ -69,11 +70,12 @@ def _refuse_beyond_memory(binding: Binding, agents: int) -> None:
         raise UsageError(f"agents: {agents:,} need over {needed / 1e9:,.0f} GB; this machine has {present / 1e9:,.0f}")
 
 
-def _default_cohorts(settings: Settings) -> int:
+def _default_cohorts(settings: Settings, binding: Binding) -> int:
     if settings.layout == "inline":
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, MAX_COHORTS, (settings.agents or 1) // _AGENTS_WORTH_A_COHORT[settings.layout]))
+    worth = _AGENTS_WORTH_A_COHORT["packed" if binding.agent.planning or binding.agent.beliefs else settings.layout]
+    return max(1, min(cores, MAX_COHORTS, (settings.agents or 1) // worth))
 
 
 def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, progress: bool) -> None:

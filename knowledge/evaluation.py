@@ -95,7 +95,8 @@ class Trial:
         self._evaluator.evaluate(given)
         for holds, needs in zip(self._evaluator.tests, self._needs, strict=True):
             for column in compress(values, needs):
-                holds &= column == column
+                if column.dtype.kind == "f":
+                    holds &= column == column
         return self._evaluator.numbers, self._evaluator.tests
 
 

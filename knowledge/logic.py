@@ -102,6 +102,15 @@ class Domain:
         effects = (effect for operator in self.operators.values() for effect in operator.effects)
         return {literal.atom[0] for effect in effects for literal in effect.literals} | self.derived
 
+    @cached_property
+    def mentioned(self) -> set[str]:
+        """The predicates that it tests or changes."""
+        formulas = [axiom.body for stratum in self.strata for axiom in stratum]
+        formulas += [method.network.precondition for method in self.methods]
+        for operator in self.operators.values():
+            formulas += [operator.precondition, *(effect.condition for effect in operator.effects)]
+        return self.changing.union(each.atom[0] for formula in formulas for each in literals_in(formula))
+
     def members(self, objects: Mapping[str, Type], kind: Type) -> list[str]:
         fitting = {name for name, above in self.supertypes.items() if not above.isdisjoint(kind)}
         return [name for name, own in objects.items() if not fitting.isdisjoint(own)]

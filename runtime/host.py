@@ -223,7 +223,7 @@ class Host:
 def _collecting_seldom() -> Iterator[None]:
     """A batch is thousands of small objects, which Python would otherwise search for cycles many times a tick."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and max(thresholds[0], 50_000))
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000), max(thresholds[1], 50))
     try:
         yield
     finally:

@@ -32,25 +32,24 @@ class Drive:
         self._trial = Trial(agent.expressions, self._source.columns, tests=[when], numbers=[priority])
         self._blank = np.zeros((len(views), agent.expressions.column_count))
         self._is_constant = not agent.expressions.columns_of(when, priority)
-        self._priorities: list[Any] = []
-        self.levels: list[Any] = [0] * len(views)
+        self._priorities: Any = None
+        self.levels: Any = [[]] * len(views) if self._source.columns else np.zeros(len(views), np.int64)
         """By agent; and if the expressions have variables, then by match. It is 0 where the drive does not fire."""
 
     def weigh(self, briefing: Briefing, sight: Sight | None) -> list[int]:
         """Returns the agents for which its strength has changed."""
-        if self._is_constant and self._priorities:
+        if self._is_constant and self._priorities is not None:
             return []
         readings, before = self._blank if briefing.readings is None else briefing.readings, self.levels
         if sight and self._source.columns:
             with self._agent.file.at(*self._source.place):
                 self._priorities, self.levels = self._weigh_each_match(readings, briefing.active, sight)
-        else:
-            self._priorities, self.levels = self._strengths([], readings, np.arange(len(readings)))
-        return (
-            []
-            if before == self.levels
-            else [row for row, (old, new) in enumerate(zip(before, self.levels, strict=True)) if old != new]
-        )
+            return [row for row, (old, new) in enumerate(zip(before, self.levels, strict=True)) if old != new]
+        self._priorities, self.levels = self._strengths([], readings, np.arange(len(readings)))
+        return np.flatnonzero(before != self.levels).tolist()
+
+    def may_fire(self, row: int) -> bool:
+        return bool(self._source.columns or self.levels[row])
 
     def fire(self, row: int, view: View, queue: GoalQueue) -> None:
         priority, level, urges = self._priorities[row], self.levels[row], list[Urge]()
@@ -59,14 +58,14 @@ class Drive:
                 zip(self._matches(view, self._name), priority, level, strict=True), key=lambda each: -each[1]
             )
         elif level:
-            urges = [(match, priority, level) for match in self._matches(view, self._name)]
+            urges = [(match, float(priority), int(level)) for match in self._matches(view, self._name)]
         keep_up(queue, self._name, urges, "the drive fires")
 
-    def _strengths(self, values: list[Array], readings: Array, rows: Array) -> tuple[list[float], list[int]]:
+    def _strengths(self, values: list[Array], readings: Array, rows: Array) -> tuple[Array, Array]:
         (priorities,), (fires,) = self._trial.run(values, len(rows), readings, rows)
         fires &= ~np.isnan(values).any(axis=0)
         priorities = np.where(fires & (priorities > self._least), np.minimum(priorities, MAX_PRIORITY), 0)
-        return priorities.tolist(), (priorities.view(np.int64) >> _LEVEL_SHIFT).tolist()
+        return priorities, priorities.view(np.int64) >> _LEVEL_SHIFT
 
     def _weigh_each_match(self, readings: Array, active: Array, sight: Sight) -> tuple[list[Any], list[Any]]:
         views = self._views
@@ -81,7 +80,7 @@ class Drive:
                 )
             else:
                 values.append(sight.of_names(column, sight.find(owners, texts := np.array(names, str)), texts))
-        priorities, levels = map(iter, self._strengths(values, readings, owners))
+        priorities, levels = (iter(each.tolist()) for each in self._strengths(values, readings, owners))
         return tuple([[next(each) for _ in own] for own in matches] for each in (priorities, levels))  # type: ignore[return-value]
 
 

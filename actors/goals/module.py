@@ -67,10 +67,11 @@ class Goals(Module):
         changed, views, agent = self._views.take(briefing), self._views.of, self.binding.agent
         self._active, self._first = briefing.active.copy(), set(np.flatnonzero(briefing.first).tolist())
         news = [row for row in changed if not self._digests or views[row].digest != self._digests[row]]
-        self._woken, self._digests = set(filter(self._gives_thought, news)), []
+        self._woken, self._digests = set[int](), []
         sight = Sight(briefing.objects, self._active, agent.known_objects) if self._looks else None
         for drive in self._sources.drives.values():
             self._woken.update(drive.weigh(briefing, sight))
+        self._woken.update([row for row in {*news, *self._woken} if self._gives_thought(row)])
         onsets = self._anomalies.note(briefing, changed) if self._anomalies else []
         if self._anomalies and self._explanations.heeds_anomalies:
             self._woken.update(np.flatnonzero(self._anomalies.is_acute).tolist())
@@ -157,7 +158,7 @@ class Goals(Module):
         if self._anomalies:
             self._anomalies.restore(saved)
         for name, drive in self._sources.drives.items():
-            drive.levels = list(saved[f"drive.{name}"])
+            drive.levels = saved[f"drive.{name}"]
         for queue, own in zip(self._queues, saved["queues"], strict=True):
             queue.restore(own)
         self._intended, self._calls, self._digests = (list(saved[name]) for name in ("intended", "calls", "digests"))
@@ -169,7 +170,7 @@ class Goals(Module):
     def _gives_thought(self, row: int) -> bool:
         """Most new views do not, since they are only a step of the plan."""
         view, queue, holds = self._views.of[row], self._queues[row], self._matching.holds
-        before, self._calls[row] = self._calls[row], self._sources.calls(view)
+        before, self._calls[row] = self._calls[row], self._sources.calls(row, view)
         if queue.current is None or before != self._calls[row]:
             return True
         for goal in queue.goals.values():  # noqa: SIM110 (a generator would slow every step)

@@ -26,7 +26,7 @@ class Sources:
         self._matching, self._motives = matching, agent.motives
         self._trees, self.drives = {name: TFTree.load(dump) for name, dump in trees.items()}, dict[str, Drive]()
         self._proposals = views.memoized(self._proposals_of)
-        self.calls = views.memoized(self._calls)
+        self._calls_in = views.memoized(self._calls)
         self._times = sorted({section.at for section in agent.motives.section.given})
         self._posters: list[Callable[[int, View, GoalQueue], None]] = []
         for name, (section, *_) in agent.motives.sources.items():
@@ -47,13 +47,16 @@ class Sources:
             poster(row, view, queue)
         return next((time - age for time in self._times if time > age), math.inf) if self._times else math.inf
 
+    def calls(self, row: int, view: View) -> bytes:
+        """A digest of what the standing goal and the drives call for."""
+        return self._calls_in(view, *[name for name, drive in self.drives.items() if drive.may_fire(row)])
+
     def _proposals_of(self, name: str, view: View) -> tuple[str, tuple[str, ...]]:
         return proposals(self._trees[name], view)
 
-    def _calls(self, view: View) -> bytes:
-        """A digest of what the standing goal and the drives call for."""
+    def _calls(self, view: View, *drives: str) -> bytes:
         standing = self._matching.standing_goal(view)
-        matches = [self._matching.matches(view, name) for name in self.drives]
+        matches = [(name, [each[:2] for each in self._matching.matches(view, name)]) for name in drives]
         return digest((standing, standing and self._matching.holds(view, standing), matches))
 
     def _post_standing(self, row: int, view: View, queue: GoalQueue) -> None:

@@ -59,7 +59,7 @@ class Library:
 
     @property
     def count(self) -> int:
-        return int(self._tallies[_CHOSEN : _REJECTED + 1].sum())
+        return int(self._tallies[_CHOSEN, 0]) + int(self._tallies[_REJECTED, 1])
 
     def learn(self, cases: Cases) -> None:
         vocabulary, count = self.forest.vocabulary, len(cases.stops)

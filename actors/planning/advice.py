@@ -39,9 +39,9 @@ def known_features(words: Words, library: Library) -> tuple[Array, Array]:
     return codes[features], features
 
 
-def new_advice(library: Library, codes: Array, features: Array) -> Advice:
-    found = np.zeros(MOST_FEATURES, np.int64)
-    return Advice(library.recall(), codes, features, found, np.zeros(_REMEMBERED, np.uint64), np.zeros(_REMEMBERED))
+def new_advice(library: Library, codes: Array, features: Array, actions: int) -> Advice:
+    found, size = np.empty(MOST_FEATURES, np.int64), min(_REMEMBERED, 16 * actions + 1)
+    return Advice(library.recall(), codes, features, found, np.zeros(size, np.uint64), np.zeros(size))
 
 
 @kernel
@@ -59,7 +59,7 @@ def weigh_actions(
     survey_state(state, relaxation, survey)
     for index in range(len(actions)):
         signature = outline_action(task, state, relaxation, survey, wide(actions[index]))
-        slot = wide(signature >> np.uint64(1)) % _REMEMBERED  # type: ignore[arg-type]
+        slot = wide(signature >> np.uint64(1)) % len(advice.chances)  # type: ignore[arg-type]
         if advice.signatures[slot] != signature:
             count = 0
             for code in survey.codes[: add_colours(survey, wide(actions[index]))]:

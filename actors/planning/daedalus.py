@@ -89,7 +89,7 @@ class Attempt:
 
     def _recall(self) -> Working[None]:
         library = self._experience.library
-        self._advice = new_advice(library, *self._experience.known)
+        self._advice = new_advice(library, *self._experience.known, len(self._grounding.actions))
         analysis = MeansEnds(*self._problem, Room(self._room.left))
         self._states.append(analysis.state)
         work = analysis.run(self._survey, library.forest.pool, self._advice)

@@ -93,13 +93,10 @@ class Grounding:
 
     def goal(self, literals: list[Literal]) -> Array | None:
         """None if it can never hold."""
-        atoms, positive = (
-            self.atoms([each.atom for each in literals]),
-            np.array([each.positive for each in literals], bool),
-        )
-        if ((atoms < 0) & ((atoms == NONE - self.statics) == positive)).any():
+        atoms = list(zip(self.atoms([each.atom for each in literals]).tolist(), literals, strict=True))
+        if any(atom < 0 and (atom == NONE - self.statics) == each.positive for atom, each in atoms):
             return None
-        return np.unique((2 * atoms + ~positive)[atoms >= 0]).astype(np.int32)
+        return np.array(sorted({2 * atom + (not each.positive) for atom, each in atoms if atom >= 0}), np.int32)
 
     def steps(self, actions: Array) -> list[Atom]:
         operators, objects = self._operators, self.objects
@@ -138,5 +135,10 @@ class Grounding:
         is_marker = np.zeros(len(program.predicates), bool)
         is_marker[[program.predicates[name] for name in program.markers]] = True
         self.task = task_of(
-            ground, actions, np.array(strata), program.recursive, is_marker[self.facts[self.statics :, 0]]
+            ground,
+            actions,
+            np.array(strata),
+            program.recursive,
+            is_marker[self.facts[self.statics :, 0]],
+            derives=bool(program.domain.strata),
         )

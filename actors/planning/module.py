@@ -13,11 +13,12 @@ from icarus.actors.messages import Edition, Lessons, Plans, Requests
 from icarus.actors.planning.budget import SLICE
 from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.deliberation import Deliberation
+from icarus.actors.planning.saturation import saturated
 from icarus.actors.planning.solver import Solver
 from icarus.actors.planning.warm_up import load_kernels
 from icarus.actors.problems import Problems
 from icarus.environments.binding import Binding
-from icarus.knowledge.logic import Problem, written
+from icarus.knowledge.logic import Problem, literals_in, written
 from icarus.runtime.module import Cohort, Rows, Store
 from icarus.runtime.wire import unsealed
 
@@ -133,7 +134,11 @@ class Planning(Store):
 
     def _problem_of(self, request: bytes) -> Problem:
         setting, facts = unsealed(request)
-        return self._problems.with_goal(self._problems.assemble(setting, facts), setting)
+        problem = self._problems.with_goal(self._problems.assemble(setting, facts), setting)
+        # Without the facts that cannot matter, more problems have the same grounding.
+        asked = [problem.goal, *([problem.network.precondition] if problem.network else ())]
+        relevant = problem.domain.mentioned.union(each.atom[0] for formula in asked for each in literals_in(formula))
+        return problem._replace(facts=frozenset([fact for fact in problem.facts if fact[0] in relevant]))
 
     def _deliberation(self, question: Question) -> Deliberation:
         problem, basis = self._problem(question.request), self._problem(question.basis) if question.basis else None
@@ -141,7 +146,11 @@ class Planning(Store):
         if question.basis and unsealed(question.basis)[0][2] != unsealed(question.request)[0][2]:
             basis = None  # it is of another domain
         return Deliberation(
-            solver, problem._replace(), basis, self._experience(solver, question.library), self._section
+            solver,
+            problem._replace(),
+            basis or saturated(problem),
+            self._experience(solver, question.library),
+            self._section,
         )
 
     def _settle(self, row: int, question: Question, work: Deliberation) -> None:

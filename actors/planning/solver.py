@@ -13,6 +13,7 @@ from icarus.actors.planning.features import Words
 from icarus.actors.planning.grounding import Grounding, split_goal
 from icarus.actors.planning.htn import Decomposed, Decomposition, walk
 from icarus.actors.planning.program import Program
+from icarus.knowledge import logic
 from icarus.knowledge.logic import Atom, Domain, Formula, Problem, written
 from icarus.knowledge.oddities import oddities
 
@@ -148,8 +149,7 @@ class Job:
             self.basis, start = self._problem, self._grounding.state(self._problem.facts)
         goal = self._grounding.goal(literals)
         if start is None or goal is None:
-            impossible = (each for each in literals if self._grounding.goal([each]) is None)
-            self._impossible = [written(*each) for each in islice(impossible, 3)]
+            yield from self._find_the_impossible(literals, rest)
             return
         attempt = self._attempt = Attempt(self._grounding, start, goal, self._experience, self._room)
         attempt.is_hurried = self._is_hurried
@@ -157,13 +157,25 @@ class Job:
         for work in attempt.solve():
             spent += work
             yield work
-        if attempt.plan is None or not len(attempt.plan):
+        if attempt.plan is None:
+            yield from self._find_the_impossible(literals, rest)
+            return
+        if not len(attempt.plan):
             return
         learning = attempt.stage in learn_from
         least, effort = work_to_learn * learning, max(LEAST_EFFORT, spent // 2) * (attempt.stage == "search")
         yield from attempt.shorten(max(effort, least), least)
         if learning:
             self.cases = yield from attempt.lessons()
+
+    def _find_the_impossible(self, literals: list[logic.Literal], rest: Formula) -> Working[None]:
+        """Another problem's grounding may reach what this one does not."""
+        self._is_over, grounding = True, self._grounding
+        if self.basis is not self._problem:
+            grounding = yield from self._solver.ground(self._problem, rest, self._room)
+        self._impossible = [
+            written(*each) for each in islice((each for each in literals if grounding.goal([each]) is None), 3)
+        ]
 
     def _shares_statics(self, basis: Problem) -> bool:
         problem, changing = self._problem, self._solver.domain.changing

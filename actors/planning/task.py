@@ -47,14 +47,19 @@ def span(lists: Lists, index: int) -> range:
     return range(np.uint64(lists.first[index]), np.uint64(lists.first[index + 1]))
 
 
-def task_of(ground: Instantiated, actions: int, strata: Array, recursive: Array, is_marker: Array) -> Task:
+def task_of(
+    ground: Instantiated, actions: int, strata: Array, recursive: Array, is_marker: Array, *, derives: bool
+) -> Task:
+    """Unless the domain itself `derives` predicates, no goal can be that a derived atom is false."""
     needs = Lists(ground.first_need, ground.needs[: ground.first_need[-1]])
     effects = Lists(ground.first_effect, ground.effects[: ground.first_effect[-1]])
     derived = effects.items[effects.first[strata[0]] :] >> 1
     atoms = len(is_marker)
     if len(derived):
-        needs, effects, atoms = _with_negations(needs, effects, strata, recursive, atoms)
-        derived = np.unique(derived)
+        is_derived = np.bincount(derived, minlength=atoms) > 0
+        if derives or is_derived[needs.items[needs.items & 1 == 1] >> 1].any():
+            needs, effects, atoms = _with_negations(needs, effects, strata, recursive, atoms)
+        derived = np.flatnonzero(is_derived).astype(np.int32)
     users = _inverse(needs, 2 * atoms)
     uses, watched = np.diff(users.first), np.zeros(actions, np.int32)
     _choose_watches(needs, uses, watched, atoms)

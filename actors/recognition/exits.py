@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from icarus.actors.sight import best_of_each
 from icarus.runtime.module import Array, Rows
 
 
@@ -24,11 +25,8 @@ class Exits:
         self._take(owners, tags, distances)
         return taken
 
-    def of(self, row: int) -> slice:
-        return slice(start := int(self._starts[row]), start + int(self._counts[row]))
-
     def nearest(self, row: int) -> str | None:
-        return self.looks[row][self._distances[self.of(row)].argmin()] if self._counts[row] else None
+        return None if (place := self._nearest[row]) < 0 else self.looks[row][place]
 
     def save(self) -> Rows:
         tags, distances = (np.split(each, self._starts[1:]) for each in (self._tags, self._distances))
@@ -43,4 +41,6 @@ class Exits:
         self.owners, self._tags, self._distances = owners, tags, distances
         self._counts = np.bincount(owners, minlength=self._agents)
         self._starts = np.cumsum(self._counts) - self._counts
-        self.order = np.arange(len(owners)) - self._starts[owners]
+        self.order, self._nearest = np.arange(len(owners)) - self._starts[owners], np.full(self._agents, -1)
+        nearest = best_of_each(owners, -distances)
+        self._nearest[owners[nearest]] = self.order[nearest]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icarus.actors.memory.charts import Chart
+from icarus.actors.memory.charts import UNKNOWN, Chart
 from icarus.environments.messages import SceneChange
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import Trial
@@ -47,12 +47,13 @@ class PlaceFacts:
 
     def changes(self, at: Array, in_sight: list[Array], active: Array, first: Array) -> list[SceneChange]:
         """`in_sight` has each note's count, which takes the place of the chart's where the agent is."""
-        since, is_here = self._attributes["since"], np.arange(self._is_known.shape[1]) == at[:, None]
-        since += active[:, None]
-        since[first], since[is_here] = np.inf, 0
+        since, is_here, rows = self._attributes["since"], np.zeros_like(self._is_known), np.flatnonzero(at != UNKNOWN)
+        since += 1 if active.all() else active[:, None]
+        since[first], since[rows, at[rows]], is_here[rows, at[rows]] = np.inf, 0, True
         attributes = self._attributes | {"here": is_here}
         for name, counts in zip(self._notes, in_sight, strict=True):
-            attributes[name] = np.where(is_here, counts[:, None], attributes[name])
+            attributes[name] = attributes[name].copy()
+            attributes[name][rows, at[rows]] = counts[rows]
         _, tests = self._trial.run([attributes[str(each.attribute)].ravel() for each in self._columns], since.size)
         holds = np.concatenate([is_here[None], tests.reshape(len(tests), *since.shape) & self._is_known])
         cells = np.unravel_index(np.flatnonzero(holds != self._held), holds.shape)

@@ -67,7 +67,7 @@ class Locating(Tracking):
         counts = [np.bincount(self._owners[each], minlength=self._count) for each in noted]
         taken |= dict.fromkeys(np.flatnonzero(self._first).tolist())
         if rows := [row for row in sorted(taken) if self._active[row]]:
-            self._arrive(rows, self._visits(rows, taken, exits, is_exit, counts))
+            self._arrive(rows, self._visits(rows, taken, is_exit, counts))
         leads, untried = self._leads[self._exits.owners, self._exits.order], np.full(len(self._shown["owner"]), np.nan)
         rows_of_exits = self._sight.rows_of(exits)
         untried[rows_of_exits] = leads == 0
@@ -109,26 +109,23 @@ class Locating(Tracking):
         return self._trial.run(values, len(self._owners))[1]
 
     def _visits(
-        self, rows: list[int], taken: dict[int, str | None], exits: Array, is_exit: Array, counts: list[Array]
+        self, rows: list[int], taken: dict[int, str | None], is_exit: Array, counts: list[Array]
     ) -> list[Visit]:
-        starts, stops = (np.searchsorted(self._owners, rows, side).tolist() for side in ("left", "right"))
-        objects = [place for start, stop in zip(starts, stops, strict=True) for place in range(start, stop)]
-        looks, flags, visits = (
-            dict(zip(objects, self._looks_of(self._sight.rows_of(np.array(objects, int))), strict=True)),
-            is_exit.tolist(),
-            [],
-        )
-        for row, start, stop in zip(rows, starts, stops, strict=True):
-            own = self._exits.looks[row] = [looks[each] for each in exits[self._exits.of(row)].tolist()]
-            others = {looks[each] for each in range(start, stop) if not flags[each]} - {""}
-            notes = tuple((name, float(count[row])) for name, count in zip(self._places.notes, counts, strict=True))
-            way = (UNKNOWN, "") if (exit_taken := taken[row]) is None else (int(self._at[row]), exit_taken)
+        owners, (objects,) = self._sight.tuples(np.array(rows), 1)
+        objects = np.arange(len(is_exit))[objects][np.lexsort((self._tags[objects], owners))]
+        seen = {row: (list[str](), list[str]()) for row in rows}
+        for row, flag, look in zip(owners.tolist(), is_exit[objects].tolist(), self._looks_of(objects), strict=True):
+            seen[row][flag].append(look)
+        noted, visits = np.reshape(counts, (-1, self._count)).T[rows].astype(float).tolist(), []
+        for (row, (others, exits)), at, amounts in zip(seen.items(), self._at[rows].tolist(), noted, strict=True):
+            self._exits.looks[row], notes = exits, tuple(zip(self._places.notes, amounts, strict=True))
+            way = (UNKNOWN, "") if (exit_taken := taken[row]) is None else (at, exit_taken)
             entry = self._exits.nearest(row) if self._places.two_way else None
-            visits.append(Visit(tuple(sorted(own)), tuple(sorted(others)), notes, *way, entry))
+            visits.append(Visit(tuple(sorted(exits)), tuple(sorted(set(others) - {""})), notes, *way, entry))
         return visits
 
     def _looks_of(self, objects: Array) -> list[str]:
-        hidden = {*self._ignored, *(belief.attribute for belief in self._beliefs)}
+        objects, hidden = self._sight.rows_of(objects), {*self._ignored, *(each.attribute for each in self._beliefs)}
         columns = [
             (np.where(column[objects], name, "") if column.dtype.kind == "b" else column[objects]).tolist()
             for name, column in sorted(self._shown["attributes"].items())

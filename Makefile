@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: run test lint setup
 
 run: setup
-	$(BIN)/icarus run cartpole --agents 1000 --episodes 1
+	$(BIN)/icarus run forager --agents 1000 --episodes 6 --layout packed
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -16,7 +16,12 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-setup: .venv/.installed
+setup: .venv/.compiled
+
+.venv/.compiled: .venv/.installed
+	@echo "Compiling the kernels, which takes about a minute and a half"
+	$(BIN)/icarus check forager
+	@touch $@
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("ICARUS needs Python 3.11 or later; try: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

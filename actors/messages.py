@@ -34,7 +34,7 @@ class Sighting(NamedTuple):
 
 
 class Beliefs(NamedTuple):
-    """From recognition to sensing; or from the motor, of its arm."""
+    """From recognition to sensing."""
 
     values: Array
     """A row for each agent, and a column for each belief."""
@@ -44,6 +44,15 @@ class Beliefs(NamedTuple):
     """Their rows among the objects; and the places that they lead to, as codes and the names that those stand for."""
     scenes: Sequence[SceneChange] = ()
     """What has changed in the facts about places."""
+
+
+class Feelings(NamedTuple):
+    """From the motor to sensing, of the arm."""
+
+    values: Array
+    """A row for each agent, and a column for each belief."""
+    unwatched: Array
+    """The agents whose arm needs no reading in the next step."""
 
 
 class Things(NamedTuple):

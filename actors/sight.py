@@ -24,14 +24,11 @@ class Sight:
     def __init__(self, objects: Objects | None, active: Array, known: Mapping[str, Mapping[str, float]]) -> None:
         """Only `active` agents see any. `known` has the attributes that the agent file gives."""
         owner = objects["owner"] if objects else np.zeros(0, int)
-        self.attributes, self._known, self.rows = (
-            objects["attributes"] if objects else {},
-            known,
-            ALL if len(owner) else owner,
-        )
+        self.attributes, self._known = objects["attributes"] if objects else {}, known
+        self.rows: Choice = ALL
         if objects and not (active.all() and objects["whole"].max(initial=-1) < 0 and (owner[1:] >= owner[:-1]).all()):
             rows = np.flatnonzero((objects["whole"] < 0) & active[owner])
-            self.rows: Choice = rows[np.argsort(owner[rows], kind="stable")]
+            self.rows = rows[np.argsort(owner[rows], kind="stable")]
         self.owners = np.ascontiguousarray(owner[self.rows], np.int64)
         self.counts = np.bincount(self.owners, minlength=len(active))
         self.starts = np.cumsum(self.counts) - self.counts
@@ -118,7 +115,7 @@ class Sight:
 def best_of_each(owners: Array, scores: Array) -> Array:
     """The place of each owner's first highest score. Owners are in order, and NaN is lowest."""
     best = np.empty(len(owners), np.int64)
-    return best[: _find_best(owners, np.require(scores, float, "CW"), best)]
+    return best[: _find_best(owners, np.require(scores, float, ("C", "W")), best)]
 
 
 def load_kernels() -> None:
@@ -131,7 +128,7 @@ def load_kernels() -> None:
 
 
 def _letters(texts: Array) -> Array:
-    return np.require(texts, None, "CW").view(np.uint32).reshape(len(texts), -1)
+    return np.require(texts, None, ("C", "W")).view(np.uint32).reshape(len(texts), -1)
 
 
 @kernel

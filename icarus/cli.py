@@ -41,6 +41,7 @@ app.command()(planning_commands.plan)
 app.command()(experiment_commands.reproduce)
 
 _INTERRUPTED = 130
+_MOST_EPISODES_PLOTTED, _BARS, _WIDTH = 1_000_000, 10, 40
 
 
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
@@ -203,3 +204,18 @@ def _print_summary(result: "Result", as_json: bool) -> None:
     for name, value in rows.items():
         shown = f"{value:,.6g}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
         print(f"{name:{width}}  {'none' if shown is None else shown}")
+    if 2 * result.agents <= result.finished_episodes <= _MOST_EPISODES_PLOTTED:
+        _print_curve(result)
+
+
+def _print_curve(result: "Result") -> None:
+    episodes = result.episodes[~result.episodes.interrupted]
+    count = int(episodes.groupby("agent").episode.max().min()) + 1  # only the quickest agents have had more
+    size = -(-count // _BARS)
+    means = episodes[episodes.episode < count].groupby(episodes.episode // size * size)["return"].mean()
+    longest, blocks = means.abs().max() or 1, "█░" if sys.stdout.encoding.lower() == "utf-8" else "#-"
+    print("\nmean return by episode")
+    for first, mean in means.items():
+        label = first + 1 if min(size, count - first) == 1 else f"{first + 1}-{min(first + size, count)}"
+        bar = blocks[mean < 0] * round(_WIDTH * abs(mean) / longest)
+        print(f"{label:>11}  {mean:>10,.4g}  {bar}".rstrip())

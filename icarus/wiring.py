@@ -12,6 +12,7 @@ from icarus.actors.messages import (
     Briefing,
     Counts,
     Edition,
+    Feelings,
     Intentions,
     Lessons,
     News,
@@ -164,8 +165,8 @@ def _answering(lag: int) -> list[Phase]:
 
 
 def _feeling() -> list[Phase]:
-    beliefs = Edge("feelings", Beliefs)
-    return [Phase("motor", "feel", (), (beliefs,)), Phase("sensing", "feel", (beliefs,))]
+    feelings = Edge("feelings", Feelings)
+    return [Phase("motor", "feel", (), (feelings,)), Phase("sensing", "feel", (feelings,))]
 
 
 def _reviewing(has_meta_level: bool) -> list[Phase]:

@@ -88,7 +88,7 @@ class Trial:
         A test fails where one of its values is NaN.
         """
         values = list(compress(values, self._is_used))
-        columns = [*values, *(readings[:, place][owners] for place in self._free)]  # type: ignore[index, arg-type]
+        columns = [*values, *(readings[:, place][owners] for place in self._free)]  # type: ignore[index]
         given = np.empty((ways, len(columns)))
         for place, column in enumerate(columns):
             given[:, place] = column

@@ -69,3 +69,12 @@ def test_facts_over_objects_follow_their_attributes(run):
 def test_mistakes(run, overrides, message):
     with pytest.raises(UsageError, match=message):
         run("workshop", steps=1, overrides=overrides)
+
+
+def test_practice_pays_in_blocks_and_in_reads(run):
+    skilled, clumsy = (
+        run("workshop", agents=12, episodes=2, overrides={"arm.learn": learns}).episodes.query("episode == 1")
+        for learns in (True, False)
+    )
+    assert skilled["return"].mean() > 1.05 * clumsy["return"].mean()
+    assert skilled.reads_elbow.mean() < 800 and (clumsy.reads_elbow == 1_000).all()

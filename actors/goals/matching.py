@@ -50,7 +50,9 @@ class Matching:
         source = self._sources[name]
         bindings = view.situation.solutions(source.variables, source.condition, dict(given))
         variables = [variable for variable, _ in source.variables]
-        found = [self._instance(name, *map(each.get, variables)) for each in islice(bindings, MAX_INSTANTIATIONS + 1)]
+        found = [
+            self._instance(name, *map(each.__getitem__, variables)) for each in islice(bindings, MAX_INSTANTIATIONS + 1)
+        ]
         if len(found) > MAX_INSTANTIATIONS:
             raise self._file.mistake(source.place, f"matches in over {MAX_INSTANTIATIONS:,} ways")
         holds = {

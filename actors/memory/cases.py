@@ -11,7 +11,7 @@ from icarus.actors.memory.instances import simple_instances
 from icarus.actors.memory.labyrinth import rounded
 from icarus.actors.memory.packed import NODES, Packed, checked
 from icarus.actors.memory.packing import graft, pack
-from icarus.actors.memory.pool import MAX_CHILDREN, NONE, WEIGHT_STEPS, Pool
+from icarus.actors.memory.pool import MAX_CHILDREN, WEIGHT_STEPS, Pool, trimmed
 from icarus.actors.memory.saved import Shelf
 from icarus.runtime.kernels import called, inlined, wide
 from icarus.runtime.module import Array
@@ -88,6 +88,10 @@ class Library:
             return None
         hierarchy = pack(self.forest, _TREES)._asdict()
         return {"hierarchy": hierarchy, "tallies": self._tallies, "weights": self._weights, "due": self._refresh_at}
+
+    def trim(self) -> "Library":
+        self.forest.pool = trimmed(self.forest.pool)
+        return self
 
     def copy(self) -> "Library":
         return Library.load(self.dump())

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -182,3 +182,10 @@ def summary(dump: dict[str, Any]) -> list[dict[str, Any]]:
         }
         for place in chart.places
     ]
+
+
+def in_words(places: list[dict[str, Any]]) -> Iterator[str]:
+    for place in places:
+        yield ", ".join([place["name"], *(f"{name} {amount:.2g}" for name, amount in place["notes"].items() if amount)])
+        yield f"  landmarks: {', '.join(place['landmarks']) or 'none'}"
+        yield "  exits: " + ", ".join(f"{look} to {name or '?'}" for look, name in place["exits"].items())

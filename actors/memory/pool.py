@@ -112,6 +112,15 @@ def with_room(pool: Pool, nodes: int = 0, entries: int = 0) -> Pool:
     return pool
 
 
+def trimmed(pool: Pool) -> Pool:
+    """Without spare room, nor any for mapping parts. For one of thousands, whose instances have none."""
+    nodes, entries = int(pool.state["nodes"][0]), int(pool.state["entries"][0])
+    kept = {"nodes": pool.nodes[:nodes], "moments": pool.moments[:nodes], "entries": pool.entries[:entries]}
+    return pool._replace(
+        work=np.zeros((0, 0)), **{name: _copy(each, len(each), len(each)) for name, each in kept.items()}
+    )
+
+
 def _copy(array: Array, used: int, size: int) -> Array:
     larger = np.zeros((size, *array.shape[1:]), array.dtype)
     larger[:used].view(np.uint8)[...] = array[:used].view(np.uint8)  # records would be copied field by field

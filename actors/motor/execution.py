@@ -195,15 +195,18 @@ class Execution:
 
     def _has_failed(self, row: int, own: Progress, view: View, expected: Expectation, cause: str) -> bool:
         if (standing := self._standing(view, own.plan[0], expected)) == DONE:
-            own.plan, own.expected = own.plan[1:], None
-            self._has_news.add(row)
-            self._begun.add(row)
-            if own.plan:
-                self._begin(row, own, view)
+            self._go_on(row, own, view)
         elif standing == FAILED or self._tick - self._began[row] >= self._patience or cause:
             self._fail(row, own, view, cause)
             return True
         return False
+
+    def _go_on(self, row: int, own: Progress, view: View) -> None:
+        own.plan, own.expected = own.plan[1:], None
+        self._has_news.add(row)
+        self._begun.add(row)
+        if own.plan:
+            self._begin(row, own, view)
 
     def _fail(self, row: int, own: Progress, view: View, cause: str = "") -> None:
         if self._chooses:

@@ -20,10 +20,14 @@ from icarus.runtime.module import Array
 
 _SAME, _SIMILAR = 0.15, 0.5
 """Of a movement's extent: how near a pair's ends must be for it to be altered in place, and to be used at all."""
+_MASTERED = 0.0
+"""As a pair's last error."""
 
 
 class Maeander:
-    def __init__(self, section: ArmSection, schemas: Sequence[Shown], agents: int) -> None:
+    def __init__(self, section: ArmSection, schemas: Sequence[Shown], agents: int, *, selective: bool = False) -> None:
+        """If `selective`, a mastered movement is sensed only at its checks, and so teaches nothing."""
+        self._is_selective = selective
         self._learns, self.arm = section.learn, new_arm(section.joints, section.base)
         length, self.observed = self.arm.length, Observed([Schema(*each) for each in schemas])
         speed, tolerance = section.speed or length / 50, section.tolerance or length / 200
@@ -64,6 +68,9 @@ class Maeander:
         movements.progress["states"][known] = (stored[..., TIME] == 1).argmax(axis=1) + 1
         movement.add_transform(movements, known, 1.0, stored)
         movements.joint[known] = stored
+        if self._is_selective:
+            is_mastered = self.practised.pairs.last_error[known, self._pair[known]] == _MASTERED
+            movements.progress["is_automatic"][known] = is_mastered & ~self._is_new[known]
 
     def advance(self, rows: Array, angles: Array, hands: Array) -> Array:
         """Gives these agents their next commands. Returns those that have just arrived."""
@@ -72,11 +79,20 @@ class Maeander:
         movement.advance(self.arm, self.control, self.movements, rows, angles, hands)
         arrived = rows[phases[rows] == ARRIVED]
         if self._learns and len(arrived):
+            watched = arrived[self.movements.progress["is_automatic"][arrived] == 0]
             alter_schemas(
-                self.control, self.movements, self._tuning, arrived, is_altered := np.zeros(len(arrived), bool)
+                self.control, self.movements, self._tuning, watched, is_altered := np.zeros(len(watched), bool)
             )
-            self._store(arrived[is_altered])
+            self._store(watched[is_altered])
+            if self._is_selective:
+                self._judge(arrived[self._pair[arrived] != NONE])
         return np.asarray(arrived)
+
+    def unwatched(self) -> Array:
+        """Flags the agents that need not sense their arm in the next step."""
+        progress = self.movements.progress
+        is_between_checks = (progress["phase"] == MOVING) & (progress["age"] % self.control.period > 0)
+        return np.asarray(is_between_checks & (progress["is_automatic"] > 0))
 
     def save(self) -> dict[str, Array]:
         movements = self.movements._replace(
@@ -100,6 +116,12 @@ class Maeander:
             own.last_error[row, : len(kept)] = theirs.last_error[agent, kept]
             own.joint[row, : len(kept), : joint.shape[1]] = joint[kept]
         self.practised.index_all()
+
+    def _judge(self, rows: Array) -> None:
+        """A movement is mastered for as long as it gets home on time."""
+        progress, errors, pairs = self.movements.progress[rows], self.practised.pairs.last_error, self._pair[rows]
+        otherwise = np.where(errors[rows, pairs] == _MASTERED, np.inf, errors[rows, pairs])
+        errors[rows, pairs] = np.where(progress["age"] == progress["duration"], _MASTERED, otherwise)
 
     def _store(self, rows: Array) -> None:
         """Without room for a new pair, the one that was used is altered."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from icarus.actors.messages import Beliefs, Intentions, News, Plans, Requests, Setbacks, Situation, Steps
+from icarus.actors.messages import Feelings, Intentions, News, Plans, Requests, Setbacks, Situation, Steps
 from icarus.actors.motor.actions import actions_of, look_up, tabulate
 from icarus.actors.motor.execution import Execution
 from icarus.environments.binding import Binding
@@ -67,9 +67,9 @@ class Motor(Module):
         assert self._execution
         return self._execution.pick()
 
-    def feel(self) -> Beliefs:
+    def feel(self) -> Feelings:
         assert self._reaching
-        return Beliefs(self._reaching.beliefs)
+        return Feelings(self._reaching.beliefs, self._reaching.unwatched())
 
     def act(self, situation: Situation) -> Actions:
         shape = self._readings_shape[:1]

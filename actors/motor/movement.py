@@ -26,11 +26,13 @@ from icarus.runtime.module import Array
 IDLE, MOVING, ARRIVED, UNREACHABLE = range(4)
 SIZE, ERRORS = 1, 2
 """In the motor buffer, after the time: the hand's error, and then each joint's."""
-_BUFFER, _SUBSTEPS, _LEAST_PERIODS, _HOMING_PERIODS, _LONGEST = 50, 4, 5, 6, 1e9
+_BUFFER, _SUBSTEPS, _HOMING_PERIODS, _LONGEST = 50, 4, 6, 1e9
 _LARGEST_LEAD = 0.2
 """Beyond it, something else has moved the arm."""
 
-PROGRESS = np.dtype([(name, np.int64) for name in ("phase", "age", "duration", "states", "noted", "is_lost")])
+PROGRESS = np.dtype(
+    [(name, np.int64) for name in ("phase", "age", "duration", "states", "noted", "is_lost", "is_automatic")]
+)
 
 
 class Control(NamedTuple):
@@ -79,9 +81,9 @@ def begin(arm: Arm, control: Control, movements: Movements, rows: Array, angles:
         own["states"] = segment_at(viewer, 1.0) + 2
         for state in range(1, own["states"]):
             length += size(plus(vector(viewer[state, 1:]), -1.0, vector(viewer[state - 1, 1:])))
-        periods = max(_LEAST_PERIODS, int(np.ceil(min(length / control.speed, _LONGEST) / control.period)))
+        periods = max(1, int(np.ceil(min(length / control.speed, _LONGEST) / control.period)))
         own["age"], own["duration"], own["noted"] = 0, periods * control.period, 0
-        own["is_lost"] = 0
+        own["is_lost"] = own["is_automatic"] = 0
         is_reachable = _transform(arm, viewer, angles[row], movements.transform[row], control.tolerance)
         own["phase"] = MOVING if is_reachable else UNREACHABLE
         for joint in range(len(arm.links)):
@@ -118,7 +120,7 @@ def advance(arm: Arm, control: Control, movements: Movements, rows: Array, angle
     """Takes what the last commands have led to, and gives the next."""
     for row in rows:
         own, states = movements.progress[row], movements.joint[row]
-        if own["phase"] == MOVING and own["age"]:
+        if own["phase"] == MOVING and own["age"] and not (own["is_automatic"] and own["age"] % control.period):
             _monitor(arm, control, movements, row, angles[row], hands[row])
         if own["phase"] != MOVING:
             continue

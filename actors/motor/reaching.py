@@ -21,7 +21,9 @@ class Reaching:
         agent, count = binding.agent, len(agents)
         assert agent.limb
         self._limb, self._agents, self._file = agent.limb, agents, agent.file
-        self._maeander = maeander = Maeander(agent.limb.section, binding.schemas, count)
+        self._maeander = maeander = Maeander(
+            agent.limb.section, binding.schemas, count, selective=agent.sections.sensing.policy == "learned"
+        )
         if binding.memory and (stored := saved.read(binding.memory).practice.get(skills.arm_key(agent.limb.section))):
             maeander.start_from(stored, agents)
         # Each of these has a last entry for the idle action.
@@ -45,8 +47,10 @@ class Reaching:
         angles = np.ascontiguousarray(numbers[:joints].T)
         hands = np.ascontiguousarray(numbers[joints : joints + 3].T) if self._limb.hand else maeander.hands_at(angles)
         maeander.movements.command[first & active] = angles[first & active]
+        # An agent that chooses its state afresh reads all. After any other change, a movement may have to wait a step.
+        is_blind = maeander.unwatched() & ~afresh & (states != self._state)
         phases[active & (afresh | (states != self._state))], self._state[active] = IDLE, states[active]
-        rows = np.flatnonzero(active & self._aims[states])
+        rows = np.flatnonzero(active & self._aims[states] & ~is_blind)
         targets = numbers[self._first_target[states[rows], None] + np.arange(3), rows[:, None]]
         targets = np.nan_to_num(targets, nan=FARTHEST).clip(-FARTHEST, FARTHEST)
         has_moved = np.abs(targets - maeander.ends[rows, 3:6]).max(axis=1) > maeander.control.tolerance
@@ -61,6 +65,9 @@ class Reaching:
         self._tallies["missed_targets"][arrived] += gaps > maeander.control.tolerance
         self._lingered[active] = np.where(phases == ARRIVED, self._lingered + 1, 0)[active]
         self.beliefs = np.column_stack([maeander.movements.command, phases == ARRIVED, phases == UNREACHABLE])
+
+    def unwatched(self) -> Array:
+        return self._maeander.unwatched()
 
     def failures(self) -> dict[int, str]:
         """The agents whose plan step the arm cannot carry out, and why."""

@@ -54,4 +54,4 @@ class Deliberation:
         assert self.cases
         library = self._library.copy()
         library.learn(self.cases)
-        return library
+        return library.trim()

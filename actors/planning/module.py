@@ -1,15 +1,15 @@
 """The planning module: answers the motor's requests under a budget, and learns from its searches."""
 
-from collections import OrderedDict
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Library, fullest
 from icarus.actors.messages import Edition, Lessons, Plans, Requests
+from icarus.actors.planning.answers import Answers, Question
 from icarus.actors.planning.budget import SLICE
 from icarus.actors.planning.daedalus import Experience
 from icarus.actors.planning.deliberation import Deliberation
@@ -23,15 +23,9 @@ from icarus.runtime.module import Cohort, Rows, Store
 from icarus.runtime.wire import unsealed
 
 _TALLIES = ("plans", "plans_recalled", "problems_unsolved", "states_expanded")
-_REMEMBERED, _BYTES_REMEMBERED = 2_048, 30_000_000
-
-
-class Question(NamedTuple):
-    """All that the answer depends on."""
-
-    request: bytes
-    basis: bytes | None
-    library: Library
+_REMEMBERED = 4_096
+_shared = lru_cache(1 << 16)(lambda fact: fact)
+"""One copy for all the problems that are remembered."""
 
 
 class Planning(Store):
@@ -60,8 +54,7 @@ class Planning(Store):
         self._bases: list[bytes | None] = [None] * count
         self._open: dict[int, tuple[Question, int, Deliberation | None]] = {}
         """By row: the question, the slices that it has had, and the work on it."""
-        self._settled: OrderedDict[Question, Deliberation] = OrderedDict()
-        self._settled_bytes = 0
+        self._settled = Answers(count)
         self._lessons: list[tuple[Any, ...]] = []
         self._tallies = np.zeros((count, len(_TALLIES)), np.int64)
 
@@ -74,7 +67,7 @@ class Planning(Store):
                 self._open[row] = Question(request, self._bases[row], self._libraries[row]), 0, None
         plans, reasons, tallies, begun = [], [], [], dict[tuple[Question, int], Deliberation]()
         for row, (question, slices, work) in sorted(self._open.items()):
-            work = work or self._settled.get(question) or begun.get((question, slices))
+            work = work or self._settled.to(question) or begun.get((question, slices))
             if work is None:
                 work = begun[question, slices] = self._deliberation(question)
             work.advance(slices + 1, self._slice)
@@ -96,7 +89,7 @@ class Planning(Store):
         for edition in shards:
             if edition.content:
                 self._libraries = [Library.load(edition.content)] * len(self._libraries)
-                self._settled, self._settled_bytes = OrderedDict(), 0
+                self._settled = Answers(len(self._libraries))
                 self._experience.cache_clear()
 
     def save(self) -> Rows:
@@ -138,7 +131,7 @@ class Planning(Store):
         # Without the facts that cannot matter, more problems have the same grounding.
         asked = [problem.goal, *([problem.network.precondition] if problem.network else ())]
         relevant = problem.domain.mentioned.union(each.atom[0] for formula in asked for each in literals_in(formula))
-        return problem._replace(facts=frozenset([fact for fact in problem.facts if fact[0] in relevant]))
+        return problem._replace(facts=frozenset([_shared(fact) for fact in problem.facts if fact[0] in relevant]))
 
     def _deliberation(self, question: Question) -> Deliberation:
         problem, basis = self._problem(question.request), self._problem(question.basis) if question.basis else None
@@ -162,8 +155,7 @@ class Planning(Store):
             )
             raise agent.file.mistake(("planning",), cause)
         del self._open[row]
-        if question not in self._settled:
-            self._remember(question, work)
+        self._settled.keep(question, work)
         if work.is_a_basis:
             self._bases[row] = question.request
         if work.cases and self._shares:
@@ -171,18 +163,7 @@ class Planning(Store):
         elif work.cases:
             self._libraries[row] = work.learned
 
-    def _remember(self, question: Question, work: Deliberation) -> None:
-        self._settled[question] = work
-        self._settled_bytes += _weight(question)
-        while self._settled_bytes > _BYTES_REMEMBERED:
-            self._settled_bytes -= _weight(self._settled.popitem(last=False)[0])
-
-
-def _weight(question: Question) -> int:
-    """A question may be all that keeps a library of cases alive."""
-    return len(question.request) + (15_000 if question.library.count else 1_000)
-
 
 def _taken_up(dumps: list[Any], numbers: Iterable[int]) -> list[Library]:
     """Each is loaded once."""
-    return list(map(lru_cache(None)(lambda number: Library.load(dumps[number])), numbers))
+    return list(map(lru_cache(None)(lambda number: Library.load(dumps[number]).trim()), numbers))

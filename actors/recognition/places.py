@@ -88,8 +88,9 @@ class Locating(Tracking):
         return {**super().save(), **self._exits.save(), **self._facts.save(), **own, "at": self._at, "lost": lost}
 
     def restore(self, saved: Rows) -> None:
-        for part in (super(), self._exits, self._facts):
-            part.restore(saved)
+        super().restore(saved)
+        self._exits.restore(saved)
+        self._facts.restore(saved)
         self._at[:] = saved["at"]
         self._lost = {row: Visit(*visit) for row, visit in enumerate(map(unsealed, saved["lost"])) if visit}
         if not self._shares:
@@ -119,9 +120,9 @@ class Locating(Tracking):
         noted, visits = np.reshape(counts, (-1, self._count)).T[rows].astype(float).tolist(), []
         for (row, (others, exits)), at, amounts in zip(seen.items(), self._at[rows].tolist(), noted, strict=True):
             self._exits.looks[row], notes = exits, tuple(zip(self._places.notes, amounts, strict=True))
-            way = (UNKNOWN, "") if (exit_taken := taken[row]) is None else (at, exit_taken)
+            origin, way = (UNKNOWN, "") if (exit_taken := taken[row]) is None else (at, exit_taken)
             entry = self._exits.nearest(row) if self._places.two_way else None
-            visits.append(Visit(tuple(sorted(exits)), tuple(sorted(set(others) - {""})), notes, *way, entry))
+            visits.append(Visit(tuple(sorted(exits)), tuple(sorted(set(others) - {""})), notes, origin, way, entry))
         return visits
 
     def _looks_of(self, objects: Array) -> list[str]:

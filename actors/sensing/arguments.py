@@ -20,13 +20,14 @@ from icarus.runtime.wire import sealed, unsealed
 _step_of = lru_cache(1 << 14)(unsealed)
 
 
-def standing_sensors(agent: Agent) -> Array:
+def standing_sensors(agent: Agent, *, arm: bool = True) -> Array:
     """Flags those that are read at every step, because facts, drives, instantiations or an arm depend on them."""
     nodes = [node for each in agent.arguments.parameters for node in each.contest or ()]
     nodes += [node for rule in (agent.planning.facts if agent.planning else ()) for node in (*rule.numbers, rule.test)]
     nodes += [node for source in (agent.motives.sources.values() if agent.motives else ()) for node in source.strength]
     if agent.limb:
-        nodes += [*agent.limb.angles, *agent.limb.hand, *(node for state in agent.states for node in state.target)]
+        nodes += [node for state in agent.states for node in state.target]
+        nodes += [*agent.limb.angles, *agent.limb.hand] * arm
     nodes += [rule.test for rule in (agent.planning.object_facts if agent.planning else ())]
     bits = agent.expressions.sensors_of(*nodes)
     return np.array([bits >> sensor & 1 for sensor in range(len(agent.sensors))], bool)
@@ -125,8 +126,8 @@ class Instantiation:
         ways = np.flatnonzero(conditions.run(values, len(owners), readings, owners)[1][0])
         owners, values = owners[ways], [column[ways] for column in values]
         priorities = priority.run(values, len(ways), readings, owners)[0][0]
-        for column in values:
-            priorities[column != column] = np.nan
+        for bound in values:
+            priorities[bound != bound] = np.nan
         chosen = best_of_each(owners, priorities)
         chosen = chosen[~np.isnan(priorities[chosen])]
         for column, bound in zip(ranging, values, strict=True):

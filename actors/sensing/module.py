@@ -3,7 +3,7 @@
 import numpy as np
 
 from icarus.actors.memory import saved, statistics
-from icarus.actors.messages import NO_STATE, Beliefs, Briefing, Counts, News, Sighting, Situation, Steps
+from icarus.actors.messages import NO_STATE, Beliefs, Briefing, Counts, Feelings, News, Sighting, Situation, Steps
 from icarus.actors.sensing import cycle
 from icarus.actors.sensing.arguments import Instantiation, standing_sensors
 from icarus.actors.sensing.buffer import request_unread, take_readings
@@ -47,7 +47,9 @@ class Sensing(Module):
         self._with_beliefs: Array | None = np.zeros((count, agent.expressions.column_count))
         if agent.expressions.column_count == len(agent.sensors):
             self._with_beliefs = None
-        self._standing = standing_sensors(agent)
+        self._with_arm = standing_sensors(agent)
+        self._of_arm = self._with_arm & ~standing_sensors(agent, arm=False)
+        self._standing = np.tile(self._with_arm, (count, 1)) if agent.limb else self._with_arm
         drives = list(agent.motives.sources.values()) if agent.motives else []
         self._drives_read = any(agent.expressions.columns_of(*drive.strength) for drive in drives)
         self._drives_look = any(drive.columns for drive in drives)
@@ -82,9 +84,10 @@ class Sensing(Module):
             names[rows] = places[codes]
         return percepts._replace(objects=objects | {"attributes": attributes})
 
-    def feel(self, beliefs: Beliefs) -> None:
+    def feel(self, feelings: Feelings) -> None:
         assert self._limb and self._with_beliefs is not None
-        self._with_beliefs[:, self._limb.columns] = beliefs.values
+        self._with_beliefs[:, self._limb.columns] = feelings.values
+        self._standing[:] = self._with_arm & ~(self._of_arm & feelings.unwatched[:, None])
 
     def glance(self, percepts: Percepts) -> tuple[Reads, Percepts]:
         self._request[:] = percepts.active[:, None] & self._standing
@@ -162,7 +165,9 @@ class Sensing(Module):
     def save(self) -> Rows:
         self._experience.update_counts(self._tracking)
         felt = (
-            {"felt": self._with_beliefs[:, self._limb.columns]} if self._limb and self._with_beliefs is not None else {}
+            {"felt": self._with_beliefs[:, self._limb.columns], "standing": self._standing}
+            if self._limb and self._with_beliefs is not None
+            else {}
         )
         return {"held": self._held, **felt, **lasting_arrays(self._tracking)}
 

@@ -114,8 +114,8 @@ def show(
     agent: AgentOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what a memory holds: its tree of concepts, any sensing statistics, and any plan cases."""
-    from icarus.actors.memory import cases, saved, statistics
+    """Show what a memory holds: its tree of concepts, sensing statistics, plan cases and places."""
+    from icarus.actors.memory import cases, charts, saved, statistics
     from icarus.actors.memory.hierarchies import OBJECTS, PARTS
     from icarus.actors.memory.reading import Hierarchy
     from icarus.concepts import outline, storage
@@ -137,9 +137,12 @@ def show(
         for name, shelf in content.plans.items()
     }
     plans = {name: cases.summary(dump) for name, dump in shelves.items() if dump}
+    own = content.charts if agent is None or not content.charts else [content.charts[agent % len(content.charts)]]
+    places = charts.summary(chart) if (chart := charts.fullest(own)) else []
     if as_json:
         described = {title: outline.as_json(top) for title, top in trees.items()}
-        print(json.dumps({"hierarchies": content.hierarchies, **described, "sensing": sensing, "plans": plans}))
+        others = {"sensing": sensing, "plans": plans, "places": places}
+        print(json.dumps({"hierarchies": content.hierarchies, **described, **others}))
         return
     if content.hierarchies > 1 and agent is None:
         print(f"the private concepts of {content.hierarchies:,} agents, pooled")
@@ -151,6 +154,8 @@ def show(
         print(printable(f"plans for {name}: {facts['cases']:,} cases"))
         for each in facts["telling"]:
             print(printable(f"  {each['feature']} (chosen {each['chosen']:,} times, rejected {each['rejected']:,})"))
+    for line in charts.in_words(places):
+        print(printable(line))
 
 
 def _listed(names: list[str]) -> str:

@@ -11,7 +11,11 @@ from icarus.runtime.errors import UsageError, did_you_mean
 if TYPE_CHECKING:
     from icarus.experiments.findings import Findings
 
-EXPERIMENTS = {"goal-generation": ("goal_trees", "fire_world"), "motor-skills": ("motor_skills",)}
+EXPERIMENTS = {
+    "goal-generation": ("goal_trees", "fire_world"),
+    "motor-skills": ("motor_skills",),
+    "whole-agent": ("whole_agent", "tracks"),
+}
 """Each is some modules with `PARTS`: functions of the findings and the number of repeats."""
 REPEATS = 20
 

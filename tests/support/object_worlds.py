@@ -81,3 +81,52 @@ class Overflowing(Conveyor):
 class Trusting(icarus.Recognition):
     def conclude(self, shards):
         return icarus.Beliefs(np.ones_like(super().conclude(shards).values))
+
+
+class Ring(icarus.Environment):
+    """Halls in a ring of one-way doors. All have a north and a south door, so only a statue tells them apart.
+
+    The action is 1 for the north door, which leads to the next hall, and 2 for the south, which skips one.
+    Each visit also shows a passer-by, and the first hall has a well.
+    """
+
+    observation_size, actions = 0, icarus.ActionSpace.discrete(3)
+
+    def __init__(self, worlds, seed, halls=5):
+        self.worlds, self.halls = worlds, halls
+        self.hall, self.visit, self.near = np.zeros((3, len(worlds)), int)
+
+    def reset(self, worlds):
+        pass
+
+    def observe(self):
+        return np.zeros((len(self.worlds), 0))
+
+    def objects(self):
+        rows = []
+        for row, (hall, visit) in enumerate(zip(self.hall, self.visit, strict=True)):
+            passers = np.random.default_rng([self.worlds[row], visit]).integers(1000, size=1)
+            looks = ["North", "South", "floor", f"statue {hall}", f"fresco {hall}", *map(str, passers)]
+            looks += ["well"] * int(hall == 0)
+            rows += [
+                (row, look, 10 * visit + n, n + 1 if n < 2 else 0, n + 1 != self.near[row])
+                for n, look in enumerate(looks)
+            ]
+        owner, *columns = map(np.array, zip(*rows, strict=True))
+        attributes = dict(zip(("look", "tag", "door", "distance"), columns, strict=True))
+        attributes["distance"] = 1.0 * attributes["distance"]
+        return {"owner": owner, "whole": np.full(len(owner), -1), "attributes": attributes}
+
+    def step(self, actions, active):
+        """It takes a step to go to a door, and one to pass it."""
+        action = actions[:, 0].astype(int) * active
+        passes = (action > 0) & (action == self.near)
+        self.hall, self.visit = (self.hall + action * passes) % self.halls, self.visit + passes
+        self.near = np.where(active, action * ~passes, self.near)
+        return icarus.Outcome(1.0 * (passes & (self.hall == 0)), np.zeros_like(active), np.zeros_like(active))
+
+    def save(self):
+        return {"hall": self.hall, "visit": self.visit, "near": self.near}
+
+    def restore(self, saved):
+        vars(self).update(saved)

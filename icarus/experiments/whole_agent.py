@@ -1,0 +1,181 @@
+"""Whole agents in the two worlds of Langley and others (1990, section 6.5): how they learn, and what each module adds.
+
+They are measured on layouts and catalogues that no tuning has used, and those are the units of the intervals.
+"""
+
+import math
+import tomllib
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas
+
+from icarus.agents import BUILT_IN
+from icarus.api import resume, run
+from icarus.experiments.findings import OURS, THEIRS, Findings, interval, new_axes
+from icarus.runtime.module import Array
+from icarus.runtime.scratch import scratch_folder
+
+_UNSEEN, _GROUP, _LENGTH, _EXPERIENCED = 1_000, 10, 500, 3
+"""The first layout; the agents in each; the steps of an episode; and how many of the last count as experienced."""
+_SHARERS, _SHARED_STEPS = 50, (25, 50, 100, 200, 500)
+_WHOLE, _STAND_INS = "whole", "icarus.experiments.stand_ins"
+_BASELINES = {"random-walker": 3.0, "reactive-forager": 1.5}
+_LESIONS: dict[str, dict[str, Any]] = {
+    "sensing": {"sensing.policy": "full"},
+    "recognition": {"recognition.learn": False},
+    "goals": {"goals.interrupt": False, "meta.advise": False},
+    "planning": {"modules.planning": f"{_STAND_INS}:Impulses"},
+    "motor": {},
+    "memory": {"recognition.learn": False, "planning.learn": False},
+}
+
+
+class Study(NamedTuple):
+    world: str
+    option: str
+    episodes: int
+    main_drives: int
+    """How many of the first drives are left when the agent keeps to one source of goals."""
+    lesions: dict[str, dict[str, Any]]
+    """What is particular to this agent."""
+
+
+_FORAGER = Study(
+    "forager",
+    "layout",
+    12,
+    1,
+    {"motor": {"modules.motor": f"{_STAND_INS}:Clockwork", "planning.patience": 40}, "memory": {"places.learn": False}},
+)
+_WORKSHOP = Study("workshop", "catalogue", 6, 0, {"motor": {"arm.learn": False}, "memory": {"arm.learn": False}})
+
+
+def forager(findings: Findings, repeats: int) -> None:
+    with scratch_folder() as folder:
+        curves = _lesions(findings, _FORAGER, repeats, folder)
+        late, needed = curves[_WHOLE][:, -_EXPERIENCED:].mean(axis=1), 0.0
+        for baseline, factor in _BASELINES.items():
+            curves[baseline] = _measure(baseline, _FORAGER._replace(episodes=_EXPERIENCED), {}, repeats, folder)[
+                "return"
+            ]
+            ratio, needed = late.mean() / curves[baseline].mean(), max(needed, factor * curves[baseline].mean())
+            findings.claim(
+                f"Experienced foragers gather {factor:g} times what {baseline} does", None, ratio, ratio >= factor
+            )
+        _plot_curves(findings, _FORAGER, curves, "Food")
+        _sharing(findings, curves[_WHOLE], needed, folder)
+
+
+def workshop(findings: Findings, repeats: int) -> None:
+    with scratch_folder() as folder:
+        _plot_curves(findings, _WORKSHOP, _lesions(findings, _WORKSHOP, -(-repeats // 2), folder), "Blocks shipped")
+
+
+def _measure(agent: str, study: Study, overrides: dict[str, Any], groups: int, folder: Path) -> dict[str, Array]:
+    """The mean return, and the mean cost of sensing, by group and episode."""
+    options = {"world": study.world, "option": study.option, "first": _UNSEEN, "group": _GROUP, "length": _LENGTH}
+    episodes = run(
+        agent,
+        agents=groups * _GROUP,
+        episodes=study.episodes,
+        overrides={**overrides, "environment": {"world": "icarus.experiments.variety:Variety", "options": options}},
+        out=mkdtemp(dir=folder),
+        **({"layout": "packed", "cohorts": 2} if groups > 4 else {"layout": "inline"}),
+    ).episodes
+    return {
+        name: episodes[name].to_numpy().reshape(groups, _GROUP, -1).mean(axis=1) for name in ("return", "sensing_cost")
+    }
+
+
+def _lesions(findings: Findings, study: Study, groups: int, folder: Path) -> dict[str, Array]:
+    """Returns the learning curves."""
+    drives = tomllib.loads(BUILT_IN[study.world].read_text())["drives"][: study.main_drives]
+    particular = study.lesions | {"goals": {"drives": drives}}
+    conditions: dict[str, dict[str, Any]] = {_WHOLE: {}} | {
+        name: each | particular.get(name, {}) for name, each in _LESIONS.items()
+    }
+    measured = {name: _measure(study.world, study, each, groups, folder) for name, each in conditions.items()}
+    whole, rows = measured[_WHOLE]["return"], []
+    gain, low, _ = interval(whole[:, -_EXPERIENCED:].mean(axis=1) - whole[:, 0])
+    findings.claim(f"{study.world}: the score rises from the first episode to the last ones, by", None, gain, low > 0)
+    for name, own in measured.items():
+        score, cost = (own[each][:, -_EXPERIENCED:].mean(axis=1) for each in ("return", "sensing_cost"))
+        rows.append((name, *interval(score), cost.mean()))
+        if name != _WHOLE:
+            judged, sign = ("sensing_cost", 1) if name == "sensing" else ("return", -1)
+            harm, low, _ = interval(sign * (own[judged] - measured[_WHOLE][judged])[:, -_EXPERIENCED:].mean(axis=1))
+            effect = "raises the cost of sensing" if name == "sensing" else "lowers the score"
+            findings.claim(f"{study.world}: a lesion of {name} {effect}, by", None, harm, low > 0)
+    findings.table(
+        f"{study.world}-lesions", pandas.DataFrame(rows, columns=["lesion", "score", "low", "high", "sensing_cost"])
+    )
+    return {name: own["return"] for name, own in measured.items()}
+
+
+def _plot_curves(findings: Findings, study: Study, curves: dict[str, Array], score: str) -> None:
+    axes, rows = (
+        new_axes(f"The {study.world}, whole and with each lesion", "Episode", f"{score} in {_LENGTH} steps"),
+        [],
+    )
+    for name, curve in curves.items():
+        if name in _BASELINES:
+            axes.axhline(curve.mean(), color="grey", linestyle=":" if "random" in name else "--", label=name)
+            continue
+        points = [(name, episode, *interval(values)) for episode, values in enumerate(curve.T, 1)]
+        episodes, means, lows, highs = list(zip(*points, strict=True))[1:]
+        style = {"color": "black", "linewidth": 2.5, "zorder": 3} if name == _WHOLE else {}
+        (line,) = axes.plot(episodes, means, label=name, **style)  # type: ignore[arg-type]
+        axes.fill_between(episodes, lows, highs, color=line.get_color(), alpha=0.1, linewidth=0)
+        rows += points
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title="With 95% intervals", alignment="left")
+    findings.plot(f"{study.world}-curves", axes)
+    table = pandas.DataFrame(rows, columns=["lesion", "episode", "score", "low", "high"])
+    table.to_csv(findings.folder / f"{study.world}-curves.csv", index=False)
+
+
+def _sharing(findings: Findings, private: Array, needed: float, folder: Path) -> None:
+    """After so many steps with a shared memory, agents that each have a copy of it are tested for an episode."""
+    shared = np.tile(private[:, :1], 1 + len(_SHARED_STEPS))
+    for group in range(len(private)):
+        world, out = {"environment.options.layout": _UNSEEN + group}, mkdtemp(dir=folder)
+        run(
+            "forager",
+            agents=_SHARERS,
+            steps=1,
+            seed=1,
+            layout="inline",
+            overrides=world | {"memory.scope": "shared"},
+            out=out,
+        )
+        for place, total in enumerate(_SHARED_STEPS, 1):
+            memory = resume(out, steps=total).folder / "memory"
+            options: dict[str, Any] = {"layout": "inline", "overrides": world, "out": mkdtemp(dir=folder)}
+            shared[group, place] = run("forager", agents=_GROUP, episodes=1, memory=memory, **options).mean_return
+    axes, reached = new_axes("Sharing a memory", "Steps of experience", f"Food in the next {_LENGTH} steps"), {}
+    for label, steps, curve, colour in (
+        ("A private memory", _LENGTH * np.arange(private.shape[1]), private, THEIRS),
+        (f"One memory for {_SHARERS} foragers", np.array([0, *_SHARED_STEPS]), shared, OURS),
+    ):
+        means, lows, highs = np.transpose([interval(values) for values in curve.T])
+        reached[colour] = float(np.interp(needed, np.maximum.accumulate(means), steps, right=np.nan))
+        axes.plot(steps, means, ".-", color=colour, label=label)
+        axes.fill_between(steps, lows, highs, color=colour, alpha=0.15, linewidth=0)
+    axes.axhline(needed, color="grey", linestyle="--", label="1.5 times the reactive forager")
+    axes.set_xscale("symlog", linthresh=25)
+    axes.set_xlim(left=0)
+    axes.legend(loc="upper left", frameon=False)
+    findings.plot("sharing", axes)
+    if math.isfinite(share := reached[OURS] / (reached[THEIRS] or math.nan)):
+        findings.claim("Steps until private memories get them there", None, reached[THEIRS])
+    findings.claim(
+        "A shared memory gets them there in a fifth of the steps",
+        None,
+        share if math.isfinite(share) else 1,
+        share <= 0.2,
+    )
+
+
+PARTS = forager, workshop

@@ -1,0 +1,110 @@
+"""Charts are held against the true maps, which no agent is told."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import shortest_path
+
+from icarus import UsageError
+from icarus.actors.memory import charts, saved
+from icarus.cli import app
+from icarus.environments.worlds.rooms import COLOURS, DOOR, FOOD, FORMS, GRAINS, POST, lay_out
+
+RING = """
+[environment]
+world = "object_worlds:Ring"
+
+[recognition]
+track = "tag"
+
+[places]
+exit = "thing.door > 0"
+two_way = false
+notes.wells = "thing.look == 'well'"
+
+[[states]]
+name = "exploring"
+over = "way"
+when = "way.door > 0"
+priority = "way.untried + sin(way.tag * way.tag) / 3"
+action = "way.door"
+"""
+DOMAIN = """(define (domain ring) (:predicates (at ?p) (link ?p ?q) (watered ?p))
+  (:action go :parameters (?p ?q) :precondition (and (at ?p) (link ?p ?q)) :effect (and (at ?q) (not (at ?p)))))"""
+
+
+def charts_of(result):
+    return [charts.summary(each) for each in saved.read(result.folder / "memory").charts]
+
+
+@pytest.mark.parametrize("layout", [400, 401, 402])
+def test_a_shared_chart_is_the_true_map(run, layout):
+    overrides = {"environment.options": {"layout": layout, "foragers": 2, "loops": 3}, "memory.scope": "shared"}
+    (chart,), rooms = charts_of(run("forager", agents=40, steps=500, overrides=overrides)), lay_out(layout, 4, 3, 3, 6)
+    inside = np.split(rooms.things, rooms.first[1:-1])
+    looks = [[f"{COLOURS[b]} {FORMS[a]} {GRAINS[c]}" for a, b, c in own["look"][own["role"] == POST]] for own in inside]
+    room_of = {}
+    for place in chart:
+        (room_of[place["name"]],) = {room for room, own in enumerate(looks) if {*own} & {*place["landmarks"]}}
+    assert sorted(room_of.values()) == list(range(12))
+    for place in chart:
+        things = inside[room_of[place["name"]]]
+        doors = {COLOURS[door["look"][1]]: door["beyond"] for door in things[things["role"] == DOOR]}
+        assert {look: room_of[name] for look, name in place["exits"].items()} == doors
+        assert place["notes"]["plants"] > 0 or FOOD not in things["role"]
+
+
+@pytest.mark.parametrize("scope", ["private", "shared"])
+def test_landmarks_tell_apart_places_whose_exits_are_alike(run, write_agent, scope):
+    overrides = {"memory.scope": scope, "memory.epoch": 1, "environment.options.halls": 30}
+    for chart in charts_of(run(write_agent(RING), agents=2, steps=900, overrides=overrides)):
+        hall_of = {place["name"]: int(place["landmarks"][0].split()[1]) for place in chart}
+        assert sorted(hall_of.values()) == list(range(30))
+        for place in chart:
+            hall = hall_of[place["name"]]
+            assert place["landmarks"] == [f"fresco {hall}", f"statue {hall}"] + ["well"] * (hall == 0)
+            assert [hall_of[place["exits"][way]] for way in ("North", "South")] == [(hall + 1) % 30, (hall + 2) % 30]
+            assert place["notes"] == {"wells": hall == 0}
+
+
+def test_routes_are_shortest(run, write_agent):
+    halls = {"environment.options.halls": 9}
+    memory = run(write_agent(RING), steps=300, overrides=halls).folder / "memory"
+    going = '[[states]]\nname = "going"\nstep = "(go ?a ?b)"\npriority = 9\naction = "b.door"\n'
+    planning = {"domain": DOMAIN, "goal": "(exists (?p) (and (at ?p) (watered ?p)))"}
+    overrides = halls | {"planning": planning, "places.facts.watered": "place.wells > 0"}
+    result = run(write_agent(RING + going), steps=1_000, memory=memory, overrides=overrides | {"motor.idle": 0})
+    lap = 1 + shortest_path(sum(np.roll(np.eye(9), step, axis=1) for step in (1, 2)))[1, 0]
+    assert result.metrics["failed_steps"] == 0 and result.metrics["plans_recalled"] > 0
+    assert result.metrics["plans"] == pytest.approx(1_000 / 2 / lap, abs=1)
+
+
+def test_a_chart_is_shown_and_a_damaged_one_refused(run, write_agent, capsys):
+    path = run(write_agent(RING), agents=2, steps=60).folder / "memory"
+    app(["concepts", "show", "--memory", str(path), "--agent", "1", "--json"], standalone_mode=False)
+    assert json.loads(capsys.readouterr().out)["places"][0]["landmarks"] == ["fresco 0", "statue 0", "well"]
+    (memory := saved.read(path)).charts[0]["places"][0][2]["North"] = 99
+    saved.write(path, memory)
+    with pytest.raises(UsageError, match="damaged: its places make no sense"):
+        run(write_agent(RING), memory=path)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"recognition": {}}, "places: needs `track`"),
+        ({"places.exit": "thing.sise == 0"}, "places.*did you mean 'size'"),
+        ({"places.exit": "thing.size == hunger"}, r"places\.exit.*no sensor"),
+        ({"places.distance": "distanse"}, r"places\.distance.*did you mean 'distance'"),
+        ({"places.notes.hunger": "thing.size"}, "the belief 'hunger'"),
+        ({"places.notes.since": "thing.size"}, r"notes\.since.*take another"),
+        ({"places.facts.warm": "place.bed > 0"}, r"facts\.warm.*did you mean 'beds'"),
+        ({"places.facts.warn": "place.beds > 0"}, "did you mean 'warm'"),
+        ({"places.facts.link": "place.here"}, "takes 2 arguments"),
+        ({"environment.options.columns": 1}, "'columns' must be a whole number from 2"),
+    ],
+)
+def test_mistakes(run, overrides, message):
+    with pytest.raises(UsageError, match=message):
+        run("forager", steps=1, overrides=overrides)

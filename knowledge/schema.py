@@ -158,6 +158,7 @@ class PlacesSection(Section):
     exit: Expression
     distance: str = "distance"
     two_way: bool = True
+    absence: int = Field(default=0, ge=0, lt=2**31)
     notes: dict[Name, Expression] = Field(default={}, max_length=MAX_NOTES)
     facts: dict[str, Expression] = Field(default={}, max_length=MAX_NOTES)
     learn: bool = True

@@ -7,7 +7,8 @@ import pytest
 from scipy.sparse.csgraph import shortest_path
 
 from icarus import UsageError
-from icarus.actors.memory import charts, saved
+from icarus.actors.memory import saved, saved_charts
+from icarus.actors.memory.charts import Chart
 from icarus.cli import app
 from icarus.environments.worlds.rooms import COLOURS, DOOR, FOOD, FORMS, GRAINS, POST, lay_out
 
@@ -35,18 +36,23 @@ DOMAIN = """(define (domain ring) (:predicates (at ?p) (link ?p ?q) (watered ?p)
 
 
 def charts_of(result):
-    return [charts.summary(each) for each in saved.read(result.folder / "memory").charts]
+    return [saved_charts.summary(each) for each in saved.read(result.folder / "memory").charts]
 
 
 @pytest.mark.parametrize("layout", [400, 401, 402])
 def test_a_shared_chart_is_the_true_map(run, layout):
-    overrides = {"environment.options": {"layout": layout, "foragers": 2, "loops": 3}, "memory.scope": "shared"}
-    (chart,), rooms = charts_of(run("forager", agents=40, steps=500, overrides=overrides)), lay_out(layout, 4, 3, 3, 6)
-    inside = np.split(rooms.things, rooms.first[1:-1])
-    looks = [[f"{COLOURS[b]} {FORMS[a]} {GRAINS[c]}" for a, b, c in own["look"][own["role"] == POST]] for own in inside]
+    overrides = {
+        "environment.options": {"layout": layout, "foragers": 2, "loops": 3, "overlook": 0.2},
+        "memory.scope": "shared",
+    }
+    result, rooms = run("forager", agents=40, steps=500, overrides=overrides), lay_out(layout, 4, 3, 3, 6)
+    (chart,), inside = charts_of(result), np.split(rooms.things, rooms.first[1:-1])
+    posts = [{f"{COLOURS[b]} {FORMS[a]} {GRAINS[c]}" for a, b, c in own["look"][own["role"] == POST]} for own in inside]
     room_of = {}
-    for place in chart:
-        (room_of[place["name"]],) = {room for room, own in enumerate(looks) if {*own} & {*place["landmarks"]}}
+    for place in Chart.load(saved.read(result.folder / "memory").charts[0]).places:
+        if place.visits:
+            (room_of[place.name],) = [room for room, own in enumerate(posts) if own <= place.counts.keys()]
+    assert sum(bool(posts[room_of[place["name"]]] & {*place["landmarks"]}) for place in chart) >= 10
     assert sorted(room_of.values()) == list(range(12))
     for place in chart:
         things = inside[room_of[place["name"]]]

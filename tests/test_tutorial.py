@@ -26,4 +26,7 @@ def test_it_prints_what_it_says(capsys):
                 file.write(block)
             if label.endswith(".py"):
                 runpy.run_path(label)
-    assert len(returns) == 3 and returns[2] == round(icarus.load("learned").mean_return, 5) > 3 + max(returns[:2])
+    assert (
+        len(returns) == 3
+        and returns[2] == round(icarus.load("learned").mean_return, 5) > 1.3 * returns[1] > 5 * returns[0]
+    )

@@ -37,11 +37,11 @@ class Atlas:
             places[each] = self.charts[charts[each]].identify(visits[each], candidates)
         return places
 
-    def learn(self, charts: Sequence[int], visits: Sequence[Visit]) -> list[int]:
-        """Returns the place of each visit."""
+    def learn(self, charts: Sequence[int], visits: Sequence[Visit], recognised: Sequence[int]) -> list[int]:
+        """Returns the place of each visit, which is new if it was not recognised."""
         places, known = [], {number: len(self.charts[number].places) for number in charts}
         together: dict[tuple[int, int], list[Visit]] = {}
-        for number, visit, place in zip(charts, visits, self.recognise(charts, visits), strict=True):
+        for number, visit, place in zip(charts, visits, recognised, strict=True):
             chart = self.charts[number]
             newer = range(known[number], len(chart.places))
             places.append(chart.enter(visit, chart.identify(visit, newer) if place == UNKNOWN and newer else place))
@@ -54,13 +54,16 @@ class Atlas:
 
     def _candidates(self, charts: Sequence[int], visits: Sequence[Visit]) -> list[list[int]]:
         """The places that the hierarchy finds likeliest for each."""
-        if not (visits and len(features := self._forest.vocabulary.values(_PLACE)[1])):
+        places, features = self._forest.vocabulary.values(_PLACE)
+        if not (places and visits):
             return [[] for _ in visits]
         scenes = [self._features(visit.exits, visit.looks, learning=False) for visit in visits]
         found = self._forest.retrieve(_instances(charts, scenes), len(visits), _BUDGET)
         weights = value_weights(self._forest.pool, mix(self._forest.pool, found.nodes, found.scores), features)
         likeliest = np.argsort(-weights, axis=1, kind="stable")[:, :_CANDIDATES]
-        return np.where(np.take_along_axis(weights, likeliest, axis=1) > 0, likeliest, -1).tolist()  # type: ignore[no-any-return]
+        return np.where(
+            np.take_along_axis(weights, likeliest, axis=1) > 0, np.take(places, likeliest), UNKNOWN
+        ).tolist()  # type: ignore[no-any-return]
 
     def _learn_scenes(self, charts: list[int]) -> None:
         trees, scenes = [], []

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ _STUDIED = 12
 """After so many visits, what a place looks like is settled. That bounds the memory, and the work."""
 _EXPECTED, _USUAL, _UNEXPECTED = 0.25, 0.5, 0.9
 """The agreement that a scene needs, by whether the way that led to it speaks for that place, or against it."""
+_SAME = 0.7
+"""Two places are one if either has shown so much of what the other has."""
 _LONGEST_NAME = 30
 
 
@@ -28,6 +30,8 @@ class Visit(NamedTuple):
     """The place that it comes from, if it knows, and the exit that it took there."""
     entry: str | None
     """The exit that is taken to lead back."""
+    is_soon: bool = False
+    """It was here so lately that what is gone need not be back yet."""
 
 
 @dataclass(slots=True)
@@ -39,6 +43,8 @@ class Place:
     visits: int = 0
     counts: dict[str, int] = field(default_factory=dict)
     """In how many of the studied visits each look was there."""
+    same_as: int = UNKNOWN
+    """The earlier place that it has turned out to be."""
 
     @property
     def untried(self) -> int:
@@ -53,14 +59,23 @@ class Chart:
         self._spread: Counter[str] = Counter()
         """In how many places each look has been seen."""
         self._links: frozenset[tuple[str, ...]] | None = None
+        self.merges = 0
+        """Since it was made or loaded. A merge may change what it says of any place."""
+
+    def current(self, number: int) -> int:
+        """What a place has become."""
+        while number != UNKNOWN and self.places[number].same_as != UNKNOWN:
+            number = self.places[number].same_as
+        return number
 
     def identify(self, visit: Visit, candidates: Iterable[int]) -> int:
-        expected = UNKNOWN if visit.origin == UNKNOWN else self.places[visit.origin].links.get(visit.taken, UNKNOWN)
+        origin = self.current(visit.origin)
+        expected = UNKNOWN if origin == UNKNOWN else self.places[origin].links.get(visit.taken, UNKNOWN)
         best, found = 0.0, UNKNOWN
-        for number in (*candidates, expected):
+        for number in (*map(self.current, candidates), expected):
             if number == UNKNOWN or (place := self.places[number]).exits != visit.exits:
                 continue
-            is_astray = visit.origin != UNKNOWN and place.links.get(visit.entry or "", visit.origin) != visit.origin
+            is_astray = origin != UNKNOWN and visit.entry is not None and place.links.get(visit.entry, origin) != origin
             needed = _EXPECTED if number == expected else _UNEXPECTED if is_astray else _USUAL
             if (margin := self._agreement(place, visit.looks) / needed) >= 1 and margin > best:
                 best, found = margin, number
@@ -73,19 +88,16 @@ class Chart:
                 return UNKNOWN
             number = len(self.places)
             self.places.append(Place(self._name_for(visit.exits), tuple(map(sys.intern, visit.exits))))
-        place = self.places[number]
-        if place.visits < _STUDIED:
-            looks = tuple(map(sys.intern, visit.looks))
-            if (new := [look for look in looks if look not in place.counts]) or not place.visits:
-                self.scenes.append((number, looks))
-                self._spread.update(new)
-            place.counts |= {look: place.counts.get(look, 0) + 1 for look in looks}
-            place.visits += 1
-        if visit.origin not in (UNKNOWN, number):
-            self._link(visit.origin, visit.taken, number)
-            if visit.entry is not None and visit.entry not in place.links:
-                self._link(number, visit.entry, visit.origin)
-        return number
+        number, origin = self.current(number), self.current(visit.origin)
+        if origin not in (UNKNOWN, number):
+            before, back = self._link(origin, visit.taken, number), origin
+            if visit.entry is not None and (back := self.places[number].links.get(visit.entry, UNKNOWN)) == UNKNOWN:
+                self._link(number, visit.entry, origin)
+            self._reconcile(before, number)
+            self._reconcile(back, origin)
+        if self.places[number := self.current(number)].visits < _STUDIED:
+            self._study(number, visit.looks)
+        return self.current(number)
 
     def links(self, predicate: str) -> frozenset[tuple[str, ...]]:
         """As facts, always of the same predicate."""
@@ -96,10 +108,10 @@ class Chart:
 
     def note(self, number: int, visits: Sequence[Visit]) -> None:
         """What is not there now may be back soon, so a note fades by halves. Visits that come together count as one."""
-        notes = self.places[number].notes
+        notes, kept = self.places[self.current(number)].notes, 1 if all(each.is_soon for each in visits) else 0.5
         for counts in zip(*(visit.notes for visit in visits), strict=True):
             name, most = max(counts)
-            notes[name] = max(most, notes.get(name, 0) / 2)
+            notes[name] = max(most, kept * notes.get(name, 0))
 
     def landmarks(self, place: Place) -> list[str]:
         """The looks that it showed in most visits, if there were several, and that no other place has shown."""
@@ -108,24 +120,73 @@ class Chart:
 
     def dump(self) -> dict[str, Any]:
         places = [
-            [each.name, list(each.exits), each.links, each.notes, each.visits, each.counts] for each in self.places
+            [each.name, list(each.exits), each.links, each.notes, each.visits, each.counts, each.same_as]
+            for each in self.places
         ]
         return {"places": places, "scenes": [[number, list(looks)] for number, looks in self.scenes]}
 
     @classmethod
     def load(cls, dump: dict[str, Any]) -> "Chart":
         chart, text = cls(), sys.intern
-        for name, exits, links, notes, visits, counts in dump["places"]:
+        for name, exits, links, notes, visits, counts, same_as in dump["places"]:
             links, counts = ({text(look): int(value) for look, value in each.items()} for each in (links, counts))
             notes = {text(note): float(amount) for note, amount in notes.items()}
-            chart.places.append(Place(text(name), tuple(map(text, exits)), links, notes, int(visits), counts))
+            chart.places.append(
+                Place(text(name), tuple(map(text, exits)), links, notes, int(visits), counts, int(same_as))
+            )
             chart._spread.update(counts.keys())
         chart.scenes = [(int(number), tuple(map(text, looks))) for number, looks in dump["scenes"]]
         return chart
 
-    def _link(self, origin: int, look: str, destination: int) -> None:
-        if (links := self.places[origin].links).get(look) != destination:
-            links[sys.intern(look)], self._links = destination, None
+    def _study(self, number: int, looks: tuple[str, ...]) -> None:
+        place, looks = self.places[number], tuple(map(sys.intern, looks))
+        if (new := [look for look in looks if look not in place.counts]) or not place.visits:
+            self.scenes.append((number, looks))
+            self._spread.update(new)
+        place.counts |= {look: place.counts.get(look, 0) + 1 for look in looks}
+        place.visits += 1
+        for other, twin in enumerate(self.places if new else ()):
+            is_a_twin = twin.exits == place.exits and twin is not place and twin.same_as == UNKNOWN
+            if is_a_twin and max(self._shown(place, twin), self._shown(twin, place)) >= _SAME:
+                self._merge(number, other)
+                return
+
+    def _reconcile(self, one: int, other: int) -> None:
+        """An exit has led to both. If they may be one, then a single visit was to the other place, ill seen."""
+        if one != other and UNKNOWN not in (one, other):
+            first, last = (self.places[self.current(each)] for each in (one, other))
+            if first is not last and first.exits == last.exits and min(first.visits, last.visits) <= 1:
+                self._merge(self.current(one), self.current(other))
+
+    def _shown(self, place: Place, other: Place) -> float:
+        """The share of what the other usually shows that this place has. A look of only these two weighs fully."""
+        met = total = 0.0
+        for look, count in other.counts.items():
+            weight = count / (self._spread[look] - (look in place.counts))
+            met, total = met + weight * (look in place.counts), total + weight
+        return met / total if total else 0.0
+
+    def _merge(self, one: int, other: int) -> None:
+        """The earlier takes over the later, which keeps its number."""
+        first, last = sorted((one, other))
+        kept, gone = self.places[first], self.places[last]
+        rivals = [(kept.links[look], each) for look, each in gone.links.items() if look in kept.links]
+        self._spread.subtract(kept.counts.keys() & gone.counts.keys())
+        kept.links = kept.links | gone.links if gone.visits > kept.visits else gone.links | kept.links
+        kept.notes |= {name: max(amount, kept.notes.get(name, 0)) for name, amount in gone.notes.items()}
+        kept.counts, kept.visits = dict(Counter(kept.counts) + Counter(gone.counts)), kept.visits + gone.visits
+        self.places[last], self._links, self.merges = Place(gone.name, gone.exits, same_as=first), None, self.merges + 1
+        for place in self.places:
+            links = ((look, self.current(each)) for look, each in place.links.items())
+            place.links = {look: each for look, each in links if self.places[each] is not place}
+        for pair in rivals:
+            self._reconcile(*pair)
+
+    def _link(self, origin: int, look: str, destination: int) -> int:
+        """Returns where it led before."""
+        if (before := self.places[origin].links.get(look, UNKNOWN)) != destination:
+            self.places[origin].links[sys.intern(look)], self._links = destination, None
+        return before
 
     def _agreement(self, place: Place, looks: tuple[str, ...]) -> float:
         """How much of the scene the place has shown, or of what it usually shows is there, whichever is more.
@@ -148,44 +209,3 @@ class Chart:
             number += 1
             name = f"{stem}-{number}"
         return sys.intern(name)
-
-
-def checked(dump: dict[str, Any]) -> dict[str, Any]:
-    """Raises ValueError or TypeError unless it is a chart."""
-    chart = Chart.load(dump)
-    numbers = {number for number, _ in chart.scenes}.union(*(place.links.values() for place in chart.places))
-    names = {place.name for place in chart.places if re.fullmatch("[a-z][a-z0-9-]*", place.name)}
-    counts = [count for place in chart.places for count in place.counts.values()]
-    if (
-        numbers != set(range(len(chart.places)))
-        or not len(chart.places) == len(names) <= MAX_PLACES
-        or min(counts, default=1) < 1
-    ):
-        raise ValueError("its places make no sense")
-    return chart.dump()
-
-
-def fullest(dumps: Sequence[dict[str, Any]]) -> dict[str, Any] | None:
-    """Of several agents' charts, the one with the most links."""
-    return max(dumps, key=lambda dump: sum(len(place[2]) for place in dump["places"]), default=None)
-
-
-def summary(dump: dict[str, Any]) -> list[dict[str, Any]]:
-    chart = Chart.load(dump)
-    names = [place.name for place in chart.places]
-    return [
-        {
-            "name": place.name,
-            "landmarks": chart.landmarks(place),
-            "exits": {look: names[place.links[look]] if look in place.links else None for look in place.exits},
-            "notes": place.notes,
-        }
-        for place in chart.places
-    ]
-
-
-def in_words(places: list[dict[str, Any]]) -> Iterator[str]:
-    for place in places:
-        yield ", ".join([place["name"], *(f"{name} {amount:.2g}" for name, amount in place["notes"].items() if amount)])
-        yield f"  landmarks: {', '.join(place['landmarks']) or 'none'}"
-        yield "  exits: " + ", ".join(f"{look} to {name or '?'}" for look, name in place["exits"].items())

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from icarus.actors.memory import charts, packing, saved, statistics
+from icarus.actors.memory import packing, saved, saved_charts, statistics
 from icarus.actors.memory.holdings import Holding, PrivateHolding
 from icarus.actors.memory.sharing import SharedHolding, shard_of
 from icarus.actors.memory.statistics import Key
@@ -39,7 +39,7 @@ class Shard(Store):
         if shared and binding.agent.geography and shard_of("places", cohort.shards) == cohort.shard:
             from icarus.actors.memory import shared_chart
 
-            start = None if cohort.start else charts.fullest(memory.charts)
+            start = None if cohort.start else saved_charts.fullest(memory.charts)
             self._chart = shared_chart.SharedChart(start, self._settings.epoch, cohort.start)
         self._holding: Holding | None = None
         if recognition:

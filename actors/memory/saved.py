@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from icarus.actors.memory import charts, skills, statistics
+from icarus.actors.memory import saved_charts, skills, statistics
 from icarus.actors.memory.packed import Packed, checked
 from icarus.actors.memory.skills import Shown
 from icarus.actors.memory.statistics import Statistics
@@ -82,7 +82,7 @@ def read(path: Path) -> Memory:
             _checked_plans(content),
             *_checked_goals(content),
             *motor,
-            list(map(charts.checked, content.get("charts", ()))),
+            list(map(saved_charts.checked, content.get("charts", ()))),
         )
     except (ValueError, TypeError, KeyError, IndexError, AttributeError, UsageError) as error:
         raise UsageError(f"{path}: damaged: {error}") from None

@@ -31,7 +31,8 @@ class SharedChart:
             self.close_epoch()
 
     def close_epoch(self) -> None:
-        self._atlas.learn([0] * len(self._unapplied), [Visit(*wire.unsealed(each)) for each in self._unapplied])
+        charts, visits = [0] * len(self._unapplied), [Visit(*wire.unsealed(each)) for each in self._unapplied]
+        self._atlas.learn(charts, visits, self._atlas.recognise(charts, visits))
         self._unapplied, self._is_due = [], True
 
     def dump(self) -> dict[str, Any]:

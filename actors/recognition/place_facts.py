@@ -1,6 +1,6 @@
 """The facts that an agent holds of the places on its chart, as changes to its scene."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -27,13 +27,13 @@ class PlaceFacts:
         self._charts, self._links = [Chart()] * agents, [frozenset[Atom]()] * agents
         self._changes: dict[int, tuple[list[Atom], list[Atom]]] = {}
 
-    def copy_from(self, chart: Chart, rows: Sequence[int], places: Sequence[int]) -> None:
+    def copy_from(self, chart: Chart, rows: Sequence[int], places: Iterable[int]) -> None:
         """What it says of these places, for those agents."""
         self._make_room(len(chart.places))
         everyone = rows[0] if len(rows) == 1 else slice(None)
         for number in places:
             place, cell = chart.places[number], (everyone, number)
-            self._is_known[cell], self._attributes[UNTRIED][cell] = True, place.untried
+            self._is_known[cell], self._attributes[UNTRIED][cell] = place.same_as == UNKNOWN, place.untried
             for name in self._notes:
                 self._attributes[name][cell] = place.notes.get(name, 0)
         links = chart.links(LINK)
@@ -44,6 +44,9 @@ class PlaceFacts:
                 gained += sorted(links - before)
                 lost += sorted(before - links)
             self._links[row] = links
+
+    def since(self, row: int, place: int) -> float:
+        return float(self._attributes["since"][row, place])
 
     def changes(self, at: Array, in_sight: list[Array], active: Array, first: Array) -> list[SceneChange]:
         """`in_sight` has each note's count, which takes the place of the chart's where the agent is."""

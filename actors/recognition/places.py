@@ -54,6 +54,7 @@ class Locating(Tracking):
                 lost, list(self._lost.values()), self._atlas.recognise([0] * len(lost), [*self._lost.values()])
             )
             self._facts.copy_from(chart, range(self._count), range(len(chart.places)))
+            self._at[:] = list(map(chart.current, self._at.tolist()))
             for row in range(self._count):
                 self._name_exits(row, chart)
 
@@ -75,7 +76,7 @@ class Locating(Tracking):
             np.column_stack([beliefs.values, np.bincount(self._exits.owners, leads == 0, self._count), *counts]),
             {**(beliefs.of_objects or {}), UNTRIED: untried},
             (rows_of_exits, leads, np.array(list(self._names))),
-            self._facts.changes(self._at, counts, self._active, self._first) if self.binding.agent.planning else (),
+            self._facts.changes(self._at, counts, self._active, self._first),
         )
 
     def teach(self) -> Lessons:
@@ -136,14 +137,20 @@ class Locating(Tracking):
 
     def _arrive(self, rows: list[int], visits: list[Visit]) -> None:
         charts, learns = [0] * len(rows) if self._shares else rows, self._places.learn
-        places = (self._atlas.learn if learns and not self._shares else self._atlas.recognise)(charts, visits)
+        places, merges = self._atlas.recognise(charts, visits), [self._atlas.charts[each].merges for each in charts]
+        for each, (row, place) in enumerate(zip(rows, places, strict=True)):
+            if place != UNKNOWN and not self._first[row] and self._facts.since(row, place) < self._places.absence:
+                visits[each] = visits[each]._replace(is_soon=True)
+        if learns and not self._shares:
+            places = self._atlas.learn(charts, visits, places)
         self._settle(rows, visits, places)
         self._arrivals[rows] += 1
         self._lessons += map(sealed, visits if learns and self._shares else ())
-        for row, number, visit, place in zip(rows, charts, visits, places, strict=True):
+        for row, number, visit, place, before in zip(rows, charts, visits, places, merges, strict=True):
             self._name_exits(row, chart := self._atlas.charts[number])
             if not self._shares:
-                self._facts.copy_from(chart, [row], [each for each in (visit.origin, place) if each != UNKNOWN])
+                touched = {visit.origin, place} - {UNKNOWN}
+                self._facts.copy_from(chart, [row], touched if chart.merges == before else range(len(chart.places)))
 
     def _settle(self, rows: list[int], visits: list[Visit], places: list[int]) -> None:
         self._at[rows] = places

@@ -72,7 +72,7 @@ class Sensing(Module):
         assert self._with_beliefs is not None
         columns = self._with_beliefs[:, self._held.shape[1] :][:, : len(self.binding.agent.beliefs)]
         columns[:] = shaped(beliefs.values, columns.shape, float, "recognition's beliefs")
-        if beliefs.scenes:
+        if beliefs.scenes and self._facts:
             percepts = percepts._replace(scenes=[*(percepts.scenes or ()), *beliefs.scenes])
         if not (beliefs.of_objects and (objects := percepts.objects)):
             return percepts

@@ -115,7 +115,7 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a memory holds: its tree of concepts, sensing statistics, plan cases and places."""
-    from icarus.actors.memory import cases, charts, saved, statistics
+    from icarus.actors.memory import cases, saved, saved_charts, statistics
     from icarus.actors.memory.hierarchies import OBJECTS, PARTS
     from icarus.actors.memory.reading import Hierarchy
     from icarus.concepts import outline, storage
@@ -138,7 +138,7 @@ def show(
     }
     plans = {name: cases.summary(dump) for name, dump in shelves.items() if dump}
     own = content.charts if agent is None or not content.charts else [content.charts[agent % len(content.charts)]]
-    places = charts.summary(chart) if (chart := charts.fullest(own)) else []
+    places = saved_charts.summary(chart) if (chart := saved_charts.fullest(own)) else []
     if as_json:
         described = {title: outline.as_json(top) for title, top in trees.items()}
         others = {"sensing": sensing, "plans": plans, "places": places}
@@ -154,7 +154,7 @@ def show(
         print(printable(f"plans for {name}: {facts['cases']:,} cases"))
         for each in facts["telling"]:
             print(printable(f"  {each['feature']} (chosen {each['chosen']:,} times, rejected {each['rejected']:,})"))
-    for line in charts.in_words(places):
+    for line in saved_charts.in_words(places):
         print(printable(line))
 
 

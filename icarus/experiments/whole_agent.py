@@ -61,7 +61,10 @@ def forager(findings: Findings, repeats: int) -> None:
             curves[baseline] = _measure(baseline, _FORAGER._replace(episodes=_EXPERIENCED), {}, repeats, folder)[
                 "return"
             ]
-            ratio, needed = late.mean() / curves[baseline].mean(), max(needed, factor * curves[baseline].mean())
+            ratio, needed = (
+                late.mean() / max(curves[baseline].mean(), 0.01),
+                max(needed, factor * curves[baseline].mean()),
+            )
             findings.claim(
                 f"Experienced foragers gather {factor:g} times what {baseline} does", None, ratio, ratio >= factor
             )

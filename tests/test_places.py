@@ -48,17 +48,18 @@ def test_a_shared_chart_is_the_true_map(run, layout):
     result, rooms = run("forager", agents=40, steps=500, overrides=overrides), lay_out(layout, 4, 3, 3, 6)
     (chart,), inside = charts_of(result), np.split(rooms.things, rooms.first[1:-1])
     posts = [{f"{COLOURS[b]} {FORMS[a]} {GRAINS[c]}" for a, b, c in own["look"][own["role"] == POST]} for own in inside]
+    doors = [{COLOURS[door["look"][1]]: door["beyond"] for door in own[own["role"] == DOOR]} for own in inside]
     room_of = {}
     for place in Chart.load(saved.read(result.folder / "memory").charts[0]).places:
         if place.visits:
-            (room_of[place.name],) = [room for room, own in enumerate(posts) if own <= place.counts.keys()]
+            fits = [posts[room] <= {*place.counts} and {*doors[room]} == {*place.exits} for room in range(12)]
+            (room_of[place.name],) = np.flatnonzero(fits)
     assert sum(bool(posts[room_of[place["name"]]] & {*place["landmarks"]}) for place in chart) >= 10
     assert sorted(room_of.values()) == list(range(12))
     for place in chart:
-        things = inside[room_of[place["name"]]]
-        doors = {COLOURS[door["look"][1]]: door["beyond"] for door in things[things["role"] == DOOR]}
-        assert {look: room_of[name] for look, name in place["exits"].items()} == doors
-        assert place["notes"]["plants"] > 0 or FOOD not in things["role"]
+        room = room_of[place["name"]]
+        assert {look: room_of[name] for look, name in place["exits"].items()} == doors[room]
+        assert place["notes"]["plants"] > 0 or FOOD not in inside[room]["role"]
 
 
 @pytest.mark.parametrize("scope", ["private", "shared"])

@@ -11,10 +11,10 @@ UNKNOWN = -1
 MAX_PLACES = 1_000
 _STUDIED = 12
 """After so many visits, what a place looks like is settled. That bounds the memory, and the work."""
-_EXPECTED, _USUAL, _UNEXPECTED = 0.25, 0.5, 0.9
-"""The agreement that a scene needs, by whether the way that led to it speaks for that place, or against it."""
-_SAME = 0.7
-"""Two places are one if either has shown so much of what the other has."""
+_EXPECTED, _USUAL, _UNEXPECTED = 0.3, 0.7, 0.9
+"""The agreement that a scene needs, by whether the way that led to it speaks for that place, or against it.
+
+A place that is charted twice can be merged, and two that are taken for one cannot be parted, so it is strict."""
 _LONGEST_NAME = 30
 
 
@@ -147,7 +147,7 @@ class Chart:
         place.visits += 1
         for other, twin in enumerate(self.places if new else ()):
             is_a_twin = twin.exits == place.exits and twin is not place and twin.same_as == UNKNOWN
-            if is_a_twin and max(self._shown(place, twin), self._shown(twin, place)) >= _SAME:
+            if is_a_twin and max(self._shown(place, twin), self._shown(twin, place)) >= _USUAL:
                 self._merge(number, other)
                 return
 

@@ -11,7 +11,7 @@ UNKNOWN = -1
 MAX_PLACES = 1_000
 _STUDIED = 12
 """After so many visits, what a place looks like is settled. That bounds the memory, and the work."""
-_EXPECTED, _USUAL, _UNEXPECTED = 0.3, 0.7, 0.9
+_EXPECTED, _USUAL, _UNEXPECTED = 0.3, 0.6, 0.9
 """The agreement that a scene needs, by whether the way that led to it speaks for that place, or against it.
 
 A place that is charted twice can be merged, and two that are taken for one cannot be parted, so it is strict."""

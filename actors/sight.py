@@ -29,7 +29,7 @@ class Sight:
         if objects and not (active.all() and objects["whole"].max(initial=-1) < 0 and (owner[1:] >= owner[:-1]).all()):
             rows = np.flatnonzero((objects["whole"] < 0) & active[owner])
             self.rows = rows[np.argsort(owner[rows], kind="stable")]
-        self.owners = np.ascontiguousarray(owner[self.rows], np.int64)
+        self.owners = np.array(owner[self.rows], np.int64)
         self.counts = np.bincount(self.owners, minlength=len(active))
         self.starts = np.cumsum(self.counts) - self.counts
 

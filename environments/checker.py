@@ -23,6 +23,7 @@ _TAKEN = (
     *_METRICS,
     *_GOAL_METRICS,
     "arrivals",
+    "exits_in_doubt",
     "movements",
     "unreachable_targets",
     "missed_targets",

@@ -67,8 +67,10 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
         parse_outcomes(binding)
         modules["recognition"] = Tracking if sections.recognition.track else Recognition
     if sections.places:
+        from icarus.actors.recognition.exits import parse_taken
         from icarus.actors.recognition.places import Locating
 
+        parse_taken(binding)
         modules["recognition"] = Locating
     if binding.agent.motives:
         from icarus.actors.goals.module import Goals

@@ -157,7 +157,8 @@ class RecognitionSection(Section):
 class PlacesSection(Section):
     exit: Expression
     distance: str = "distance"
-    two_way: bool = True
+    taken: Expression | None = None
+    two_way: bool = False
     absence: int = Field(default=0, ge=0, lt=2**31)
     notes: dict[Name, Expression] = Field(default={}, max_length=MAX_NOTES)
     facts: dict[str, Expression] = Field(default={}, max_length=MAX_NOTES)

@@ -97,12 +97,16 @@ def test_the_command_line_shows_the_return_by_episode(cli):
 
 
 def test_the_experiment_reports_every_lesion(monkeypatch):
-    from icarus.experiments import tracks, whole_agent
+    from icarus.experiments import sharing, tracks, whole_agent
 
-    for name, value in {"_GROUP": 2, "_LENGTH": 60, "_SHARERS": 2, "_SHARED_STEPS": (25,)}.items():
-        monkeypatch.setattr(whole_agent, name, value)
-    for name, value in {"_AGENTS_A_REPEAT": 2, "_EPISODES": 2}.items():
-        monkeypatch.setattr(tracks, name, value)
+    smaller = {
+        whole_agent: {"_GROUP": 2, "_LENGTH": 50},
+        sharing: {"_SHARERS": 2, "_TESTED": 1, "_STEPS": (25,)},
+        tracks: {"_AGENTS_A_REPEAT": 2, "_EPISODES": 2},
+    }
+    for module, values in smaller.items():
+        for name, value in values.items():
+            monkeypatch.setattr(module, name, value)
     findings = icarus.reproduce("whole-agent", repeats=1, out="found")
     assert sum("a lesion of" in each.claim for each in findings.claims) == 12
     json.dumps(findings.claims, allow_nan=False)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import shortest_path
 
+import icarus
 from icarus import UsageError
 from icarus.actors.memory import saved, saved_charts
 from icarus.actors.memory.charts import Chart
@@ -21,7 +22,6 @@ track = "tag"
 
 [places]
 exit = "thing.door > 0"
-two_way = false
 notes.wells = "thing.look == 'well'"
 
 [[states]]
@@ -31,6 +31,7 @@ when = "way.door > 0"
 priority = "way.untried + sin(way.tag * way.tag) / 3"
 action = "way.door"
 """
+GOING = '[[states]]\nname = "going"\nstep = "(go ?a ?b)"\npriority = 9\naction = "b.door"\n'
 DOMAIN = """(define (domain ring) (:predicates (at ?p) (link ?p ?q) (watered ?p))
   (:action go :parameters (?p ?q) :precondition (and (at ?p) (link ?p ?q)) :effect (and (at ?q) (not (at ?p)))))"""
 
@@ -78,13 +79,35 @@ def test_landmarks_tell_apart_places_whose_exits_are_alike(run, write_agent, sco
 def test_routes_are_shortest(run, write_agent):
     halls = {"environment.options.halls": 9}
     memory = run(write_agent(RING), steps=300, overrides=halls).folder / "memory"
-    going = '[[states]]\nname = "going"\nstep = "(go ?a ?b)"\npriority = 9\naction = "b.door"\n'
     planning = {"domain": DOMAIN, "goal": "(exists (?p) (and (at ?p) (watered ?p)))"}
     overrides = halls | {"planning": planning, "places.facts.watered": "place.wells > 0"}
-    result = run(write_agent(RING + going), steps=1_000, memory=memory, overrides=overrides | {"motor.idle": 0})
+    result = run(write_agent(RING + GOING), steps=1_000, memory=memory, overrides=overrides | {"motor.idle": 0})
     lap = 1 + shortest_path(sum(np.roll(np.eye(9), step, axis=1) for step in (1, 2)))[1, 0]
     assert result.metrics["failed_steps"] == 0 and result.metrics["plans_recalled"] > 0
     assert result.metrics["plans"] == pytest.approx(1_000 / 2 / lap, abs=1)
+
+
+def test_an_action_may_say_which_exit_is_taken(run, write_agent):
+    overrides = {"environment.options.instant": True}
+    in_doubt = run(write_agent(RING), steps=80, overrides=overrides)
+    assert in_doubt.metrics["exits_in_doubt"] == 79
+    assert {name for place in charts_of(in_doubt)[0] for name in place["exits"].values()} == {None}
+    (chart,) = charts_of(
+        run(write_agent(RING), steps=80, overrides=overrides | {"places.taken": "action == thing.door"})
+    )
+    hall_of = {place["name"]: int(place["landmarks"][0].split()[1]) for place in chart}
+    assert [(hall_of[place["exits"]["South"]] - hall_of[place["name"]]) % 5 for place in chart] == [2] * 5
+
+
+def test_a_wrong_guess_of_the_way_back_is_mended_whenever_the_run_stops(run, write_agent):
+    overrides = {"places.two_way": True, "places.facts.watered": "place.wells > 0", "motor.idle": 0}
+    overrides |= {"planning": {"domain": DOMAIN, "goal": "(exists (?p) (and (at ?p) (watered ?p)))"}}
+    overrides |= {"environment.options.misleading": True}
+    agent = write_agent(RING + GOING)
+    whole, result = run(agent, steps=30, overrides=overrides), run(agent, steps=1, overrides=overrides)
+    for steps in range(2, 31):
+        result = icarus.resume(result.folder, steps=steps)
+    assert (result.fingerprint, result.metrics) == (whole.fingerprint, whole.metrics) and whole.metrics["failed_steps"]
 
 
 def test_a_chart_is_shown_and_a_damaged_one_refused(run, write_agent, capsys):
@@ -104,6 +127,8 @@ def test_a_chart_is_shown_and_a_damaged_one_refused(run, write_agent, capsys):
         ({"places.exit": "thing.sise == 0"}, "places.*did you mean 'size'"),
         ({"places.exit": "thing.size == hunger"}, r"places\.exit.*no sensor"),
         ({"places.distance": "distanse"}, r"places\.distance.*did you mean 'distance'"),
+        ({"places.taken": "actoin_0 > 1"}, r"places\.taken.*did you mean 'action_0'"),
+        ({"places.exit": "thing.size >= 0", "recognition.ignore": ["colour", "form", "grain"]}, "no text attribute"),
         ({"places.notes.hunger": "thing.size"}, "the belief 'hunger'"),
         ({"places.notes.since": "thing.size"}, r"notes\.since.*take another"),
         ({"places.facts.warm": "place.bed > 0"}, r"facts\.warm.*did you mean 'beds'"),

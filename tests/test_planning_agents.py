@@ -253,3 +253,20 @@ def test_each_plan_comes_as_many_steps_later_as_the_lag(run):
     overrides = {"environment.options.failure": 0, "planning.learn": False, "planning.slice": 1_000}
     prompt, late = (run("blocks", episodes=4, overrides=overrides | {"time.lag": lag}).episodes for lag in (0, 5))
     assert (late.steps - prompt.steps).tolist() == [5] * 4
+
+
+def test_a_small_problem_with_a_deep_goal_is_grounded_from_its_own_facts(run):
+    """With every link true, its goal would have 20 ** 5 instances."""
+    facts = ["(at p0)", *(f"(link p{each} p{each + 1})" for each in range(19))]
+    planning = {
+        "domain": """(define (domain chain) (:predicates (at ?p) (link ?p ?q)) (:action go :parameters (?p ?q)
+            :precondition (and (at ?p) (link ?p ?q)) :effect (and (at ?q) (not (at ?p)) (not (link ?p ?q)))))""",
+        "goal": """(exists (?a ?b ?c ?d ?e)
+            (and (at ?a) (link ?a ?b) (link ?b ?c) (link ?c ?d) (link ?d ?e) (not (= ?a p0))))""",
+        "memory_limit": 20,
+    }
+    states = [{"name": "going", "step": "go", "action": 0}]
+    metrics = run(
+        "pole", steps=3, overrides={"planning": planning, "facts": facts, "states": states, "motor.idle": 0}
+    ).metrics
+    assert (metrics["plans"], metrics["problems_unsolved"]) == (1, 0)

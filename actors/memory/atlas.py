@@ -61,9 +61,8 @@ class Atlas:
         found = self._forest.retrieve(_instances(charts, scenes), len(visits), _BUDGET)
         weights = value_weights(self._forest.pool, mix(self._forest.pool, found.nodes, found.scores), features)
         likeliest = np.argsort(-weights, axis=1, kind="stable")[:, :_CANDIDATES]
-        return np.where(
-            np.take_along_axis(weights, likeliest, axis=1) > 0, np.take(places, likeliest), UNKNOWN
-        ).tolist()  # type: ignore[no-any-return]
+        is_possible = np.take_along_axis(weights, likeliest, axis=1) > 0
+        return list(np.where(is_possible, np.array(places)[likeliest], UNKNOWN).tolist())
 
     def _learn_scenes(self, charts: list[int]) -> None:
         trees, scenes = [], []

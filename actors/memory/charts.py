@@ -15,7 +15,7 @@ _EXPECTED, _USUAL, _UNEXPECTED = 0.3, 0.6, 0.9
 """The agreement that a scene needs, by whether the way that led to it speaks for that place, or against it.
 
 A place that is charted twice can be merged, and two that are taken for one cannot be parted, so it is strict."""
-_LONGEST_NAME = 30
+_MOST_WORDS = 6
 
 
 class Visit(NamedTuple):
@@ -89,14 +89,15 @@ class Chart:
             number = len(self.places)
             self.places.append(Place(self._name_for(visit.exits), tuple(map(sys.intern, visit.exits))))
         number, origin = self.current(number), self.current(visit.origin)
+        before = back = UNKNOWN
         if origin not in (UNKNOWN, number):
-            before, back = self._link(origin, visit.taken, number), origin
+            before = self._link(origin, visit.taken, number)
             if visit.entry is not None and (back := self.places[number].links.get(visit.entry, UNKNOWN)) == UNKNOWN:
                 self._link(number, visit.entry, origin)
-            self._reconcile(before, number)
-            self._reconcile(back, origin)
-        if self.places[number := self.current(number)].visits < _STUDIED:
+        if self.places[number].visits < _STUDIED:
             self._study(number, visit.looks)
+        self._reconcile(before, number)
+        self._reconcile(back, origin)
         return self.current(number)
 
     def links(self, predicate: str) -> frozenset[tuple[str, ...]]:
@@ -146,8 +147,7 @@ class Chart:
         place.counts |= {look: place.counts.get(look, 0) + 1 for look in looks}
         place.visits += 1
         for other, twin in enumerate(self.places if new else ()):
-            is_a_twin = twin.exits == place.exits and twin is not place and twin.same_as == UNKNOWN
-            if is_a_twin and max(self._shown(place, twin), self._shown(twin, place)) >= _USUAL:
+            if self._are_alike(place, twin, _USUAL):
                 self._merge(number, other)
                 return
 
@@ -155,8 +155,12 @@ class Chart:
         """An exit has led to both. If they may be one, then a single visit was to the other place, ill seen."""
         if one != other and UNKNOWN not in (one, other):
             first, last = (self.places[self.current(each)] for each in (one, other))
-            if first is not last and first.exits == last.exits and min(first.visits, last.visits) <= 1:
+            if min(first.visits, last.visits) <= 1 and self._are_alike(first, last, _EXPECTED):
                 self._merge(self.current(one), self.current(other))
+
+    def _are_alike(self, one: Place, other: Place, needed: float) -> bool:
+        may_be = one is not other and one.exits == other.exits
+        return may_be and max(self._shown(one, other), self._shown(other, one)) >= needed
 
     def _shown(self, place: Place, other: Place) -> float:
         """The share of what the other usually shows that this place has. A look of only these two weighs fully."""
@@ -203,7 +207,8 @@ class Chart:
 
     def _name_for(self, exits: tuple[str, ...]) -> str:
         """After its exits, so that agents who explore in different orders come to the same facts, and share work."""
-        name = stem = re.sub(r"[^a-z0-9]+", "-", " ".join(["place", *exits]).lower())[:_LONGEST_NAME].rstrip("-")
+        words = dict.fromkeys(re.findall("[a-z0-9]+", " ".join(["place", *exits]).lower()))
+        name = stem = "-".join(list(words)[:_MOST_WORDS])
         taken, number = {place.name for place in self.places}, 1
         while name in taken:
             number += 1

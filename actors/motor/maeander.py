@@ -84,8 +84,8 @@ class Maeander:
                 self.control, self.movements, self._tuning, watched, is_altered := np.zeros(len(watched), bool)
             )
             self._store(watched[is_altered])
-            if self._is_selective:
-                self._judge(arrived[self._pair[arrived] != NONE])
+        if self._is_selective and len(arrived):
+            self._judge(arrived[(self._pair[arrived] != NONE) & ~self._is_new[arrived]])
         return np.asarray(arrived)
 
     def unwatched(self) -> Array:
@@ -132,6 +132,7 @@ class Maeander:
         )
         # Where corrections overshoot, as after a delay, their errors teach nothing true. Homing then takes long.
         last_error = np.where(self._pair[rows] == NONE, np.inf, pairs.last_error[rows, self._pair[rows]])
+        last_error[last_error == _MASTERED] = np.inf
         is_sound = (progress["age"] <= progress["duration"] + self.control.period) | (errors < last_error)
         rows, errors = rows[is_sound], errors[is_sound]
         new = rows[self._is_new[rows]]

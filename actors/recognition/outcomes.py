@@ -11,12 +11,16 @@ from icarus.runtime.module import Array
 Concluded = list[tuple[OutcomeSection, Array, Array]]
 
 
-def parse_outcomes(binding: Binding) -> tuple[Expressions, list[int], list[int]]:
-    """The expressions over the feedback's columns, with each outcome's amount and test."""
+def feedback_expressions(binding: Binding) -> Expressions:
     agent, size = binding.agent, binding.actions.size
     actions = ["action"] if size == 1 else [f"action_{part}" for part in range(size)]
     names = ["reward", *actions, *binding.measures]
-    expressions = Expressions(names, agent.expressions.functions, names_are="the reward, the action or a measure")
+    return Expressions(names, agent.expressions.functions, names_are="the reward, the action or a measure")
+
+
+def parse_outcomes(binding: Binding) -> tuple[Expressions, list[int], list[int]]:
+    """The expressions over the feedback's columns, with each outcome's amount and test."""
+    agent, expressions = binding.agent, feedback_expressions(binding)
     parsed: dict[str, list[int]] = {"amount": [], "when": []}
     for index, outcome in enumerate(agent.sections.recognition.outcomes if agent.sections.recognition else []):
         for key, nodes in parsed.items():

@@ -25,7 +25,7 @@ class PlaceFacts:
         self._attributes = {name: np.zeros((agents, 0)) for name in ("since", UNTRIED, *self._notes)}
         self._is_known, self._held = np.zeros((agents, 0), bool), np.zeros((len(self._predicates), agents, 0), bool)
         self._charts, self._links = [Chart()] * agents, [frozenset[Atom]()] * agents
-        self._changes: dict[int, tuple[list[Atom], list[Atom]]] = {}
+        self._redrawn = set[int]()
 
     def copy_from(self, chart: Chart, rows: Sequence[int], places: Iterable[int]) -> None:
         """What it says of these places, for those agents."""
@@ -36,14 +36,9 @@ class PlaceFacts:
             self._is_known[cell], self._attributes[UNTRIED][cell] = place.same_as == UNKNOWN, place.untried
             for name in self._notes:
                 self._attributes[name][cell] = place.notes.get(name, 0)
-        links = chart.links(LINK)
         for row in rows:
-            self._charts[row], before = chart, self._links[row]
-            if before is not links and before != links:
-                gained, lost = self._changes.setdefault(row, ([], []))
-                gained += sorted(links - before)
-                lost += sorted(before - links)
-            self._links[row] = links
+            self._charts[row] = chart
+        self._redrawn.update(rows)
 
     def since(self, row: int, place: int) -> float:
         return float(self._attributes["since"][row, place])
@@ -59,11 +54,17 @@ class PlaceFacts:
             attributes[name][rows, at[rows]] = counts[rows]
         _, tests = self._trial.run([attributes[str(each.attribute)].ravel() for each in self._columns], since.size)
         holds = np.concatenate([is_here[None], tests.reshape(len(tests), *since.shape) & self._is_known])
+        changes: dict[int, tuple[list[Atom], list[Atom]]] = {}
+        for row in sorted(self._redrawn):
+            before, links = self._links[row], self._charts[row].links(LINK)
+            if before is not links and before != links:
+                changes[row] = sorted(links - before), sorted(before - links)
+            self._links[row] = links
         cells = np.unravel_index(np.flatnonzero(holds != self._held), holds.shape)
         for predicate, row, place, is_gained in zip(*(each.tolist() for each in (*cells, holds[cells])), strict=True):
             fact = self._predicates[predicate], self._charts[row].places[place].name
-            self._changes.setdefault(row, ([], []))[not is_gained].append(fact)
-        changes, self._changes, self._held = self._changes, {}, holds
+            changes.setdefault(row, ([], []))[not is_gained].append(fact)
+        self._redrawn, self._held = set(), holds
         return [(row, sealed(change), None) for row, change in changes.items()]
 
     def save(self) -> Rows:

@@ -8,10 +8,11 @@ from icarus.actors.memory import saved
 from icarus.actors.memory.atlas import Atlas
 from icarus.actors.memory.charts import UNKNOWN, Chart, Visit
 from icarus.actors.messages import Answers, Beliefs, Edition, Lessons, Sighting, Things
-from icarus.actors.recognition.exits import Exits
+from icarus.actors.recognition.exits import Exits, parse_taken
 from icarus.actors.recognition.place_facts import PlaceFacts
 from icarus.actors.recognition.tracking import Tracking
 from icarus.environments.binding import Binding
+from icarus.environments.messages import Feedback
 from icarus.knowledge.evaluation import Trial
 from icarus.knowledge.places import UNTRIED
 from icarus.runtime.module import Array, Cohort, Rows
@@ -27,11 +28,8 @@ class Locating(Tracking):
         assert agent.geography
         self._places, tests = agent.geography.section, agent.geography.of_things
         self._trial, self._columns = Trial(agent.expressions, tests.columns, tests=tests.nodes), tests.columns
-        self._shares, self._exits, self._facts = (
-            agent.sections.memory.scope == "shared",
-            Exits(count),
-            PlaceFacts(agent, count),
-        )
+        self._exits, self._taking, self._facts = Exits(count), parse_taken(binding), PlaceFacts(agent, count)
+        self._shares = agent.sections.memory.scope == "shared"
         self._atlas, self._at = Atlas(1 if self._shares else count), np.full(count, UNKNOWN)
         self._leads, self._names = np.zeros((count, 0), np.int32), {"": 0}
         """For each agent and exit: the number of the name of the place behind it."""
@@ -39,6 +37,7 @@ class Locating(Tracking):
         """Of the agents whose place may be on a later edition of the chart."""
         self._lessons: list[bytes] = []
         self._arrivals = self._tallies["arrivals"] = np.zeros(count, np.int64)
+        self._in_doubt = np.zeros(count, np.int64)
         if binding.memory and not (self._shares or cohort.start) and (charts := saved.read(binding.memory).charts):
             self._load([charts[each % len(charts)] for each in cohort.agents])
 
@@ -63,12 +62,18 @@ class Locating(Tracking):
         is_exit, *noted = self._tests(beliefs.of_objects or {})
         exits = np.flatnonzero(is_exit)
         exits = exits[np.argsort(self._keys[exits], kind="stable")]
-        distances = self._attribute(self._places.distance, "places", "distance")[exits]
-        taken = self._exits.follow(self._owners[exits], self._tags[exits], distances)
         counts = [np.bincount(self._owners[each], minlength=self._count) for each in noted]
-        taken |= dict.fromkeys(np.flatnonzero(self._first).tolist())
-        if rows := [row for row in sorted(taken) if self._active[row]]:
-            self._arrive(rows, self._visits(rows, taken, is_exit, counts))
+        taken = self._exits.follow(self._owners[exits], self._tags[exits], self._first)
+        self._settle(
+            starting := np.flatnonzero(self._first).tolist(), [None] * len(starting), [UNKNOWN] * len(starting)
+        )
+        if self._places.two_way or not self._taking:
+            self._exits.aim(-self._attribute(self._places.distance, "places", "distance")[exits])
+        if self._taking:
+            with self.binding.agent.file.at("places", "taken"):
+                self._of_exits = [self._sight.of_places(column, exits) for column in self._taking[1]]
+        if taken:
+            self._arrive(list(taken), self._visits(taken, is_exit, counts))
         leads, untried = self._leads[self._exits.owners, self._exits.order], np.full(len(self._shown["owner"]), np.nan)
         rows_of_exits = self._sight.rows_of(exits)
         untried[rows_of_exits] = leads == 0
@@ -79,6 +84,13 @@ class Locating(Tracking):
             self._facts.changes(self._at, counts, self._active, self._first),
         )
 
+    def learn(self, feedback: Feedback) -> Things:
+        if self._taking:
+            owners = self._exits.owners
+            (is_taken,) = self._taking[0].run(self._of_exits, len(owners), feedback.values, owners)[1]
+            self._exits.aim(np.where(is_taken, 1.0, np.nan))
+        return super().learn(feedback)
+
     def teach(self) -> Lessons:
         lessons, self._lessons = self._lessons, []
         return Lessons(lessons)
@@ -86,16 +98,27 @@ class Locating(Tracking):
     def save(self) -> Rows:
         lost = [sealed(self._lost.get(row)) for row in range(self._count)]
         own = {} if self._shares else {"charts": [chart.dump() for chart in self._atlas.charts]}
-        return {**super().save(), **self._exits.save(), **self._facts.save(), **own, "at": self._at, "lost": lost}
+        return {
+            **super().save(),
+            **self._exits.save(),
+            **self._facts.save(),
+            **own,
+            "at": self._at,
+            "lost": lost,
+            "in_doubt": self._in_doubt,
+        }
 
     def restore(self, saved: Rows) -> None:
         super().restore(saved)
         self._exits.restore(saved)
         self._facts.restore(saved)
-        self._at[:] = saved["at"]
+        self._at[:], self._in_doubt[:] = saved["at"], saved["in_doubt"]
         self._lost = {row: Visit(*visit) for row, visit in enumerate(map(unsealed, saved["lost"])) if visit}
         if not self._shares:
             self._load(saved["charts"])
+
+    def totals(self) -> Rows:
+        return {**super().totals(), "total.exits_in_doubt": self._in_doubt}
 
     def _load(self, dumps: Sequence[dict[str, object]]) -> None:
         self._atlas.load(dict(enumerate(dumps)))
@@ -110,9 +133,8 @@ class Locating(Tracking):
             values = [self._sight.of_places(column) for column in self._columns]
         return self._trial.run(values, len(self._owners))[1]
 
-    def _visits(
-        self, rows: list[int], taken: dict[int, str | None], is_exit: Array, counts: list[Array]
-    ) -> list[Visit]:
+    def _visits(self, taken: dict[int, str | None], is_exit: Array, counts: list[Array]) -> list[Visit]:
+        rows = list(taken)
         owners, (objects,) = self._sight.tuples(np.array(rows), 1)
         objects = np.arange(len(is_exit))[objects][np.lexsort((self._tags[objects], owners))]
         seen = {row: (list[str](), list[str]()) for row in rows}
@@ -121,8 +143,13 @@ class Locating(Tracking):
         noted, visits = np.reshape(counts, (-1, self._count)).T[rows].astype(float).tolist(), []
         for (row, (others, exits)), at, amounts in zip(seen.items(), self._at[rows].tolist(), noted, strict=True):
             self._exits.looks[row], notes = exits, tuple(zip(self._places.notes, amounts, strict=True))
+            if len(set(exits)) < len(exits):
+                cause = f"agent {self.cohort.agents[row]} sees exits that no text attribute tells apart: {exits}"
+                raise self.binding.agent.file.mistake(("places", "exit"), cause)
+            if taken[row] is None and at != UNKNOWN:
+                self._in_doubt[row] += 1
             origin, way = (UNKNOWN, "") if (exit_taken := taken[row]) is None else (at, exit_taken)
-            entry = self._exits.nearest(row) if self._places.two_way else None
+            entry = self._exits.way(row) if self._places.two_way else None
             visits.append(Visit(tuple(sorted(exits)), tuple(sorted(set(others) - {""})), notes, origin, way, entry))
         return visits
 
@@ -152,11 +179,11 @@ class Locating(Tracking):
                 touched = {visit.origin, place} - {UNKNOWN}
                 self._facts.copy_from(chart, [row], touched if chart.merges == before else range(len(chart.places)))
 
-    def _settle(self, rows: list[int], visits: list[Visit], places: list[int]) -> None:
+    def _settle(self, rows: list[int], visits: Sequence[Visit | None], places: list[int]) -> None:
         self._at[rows] = places
         for row, visit, place in zip(rows, visits, places, strict=True):
             self._lost.pop(row, None)
-            if place == UNKNOWN and self._shares:
+            if visit and place == UNKNOWN and self._shares:
                 self._lost[row] = visit
 
     def _name_exits(self, row: int, chart: Chart) -> None:

@@ -27,6 +27,13 @@ class Tracking(Recognition):
 
     def look(self, sighting: Sighting) -> Things:
         self._take(sighting)
+        if self._section.outcomes:  # it learns after the world has stepped, which may change these
+            kept = {name: each.copy() for name, each in self._shown["attributes"].items() if name not in self._ignored}
+            self._shown = {
+                "owner": self._shown["owner"].copy(),
+                "whole": self._shown["whole"].copy(),
+                "attributes": kept,
+            }
         tags = self._attribute(str(self._section.track), "recognition", "track")
         if not (is_good := (tags >= 0) & (tags < _TAGS) & (tags == np.floor(tags))).all():
             agent = self.cohort.agents[self._owners[is_good.argmin()]]

@@ -1,8 +1,9 @@
 """What an experiment finds, and how that is written down."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -53,6 +54,12 @@ def new_axes(title: str, across: str, up: str) -> "Axes":
 
 def interval(values: Array) -> tuple[float, float, float]:
     """The mean, and its 95% confidence interval by the bootstrap."""
-    means = np.random.default_rng(0).choice(values, (2_000, len(values))).mean(axis=1)
-    low, high = np.quantile(means, [0.025, 0.975])
-    return float(np.mean(values)), float(min(low, np.mean(values))), float(max(high, np.mean(values)))
+    return interval_of(np.mean, values)
+
+
+def interval_of(statistic: Callable[..., Any], *samples: Array) -> tuple[float, float, float]:
+    """The same for any function of samples whose rows are paired."""
+    value, count = float(statistic(*samples)), len(samples[0])
+    resampled = np.random.default_rng(0).choice(count, (2_000, count))
+    low, high = np.quantile([statistic(*(each[rows] for each in samples)) for rows in resampled], [0.025, 0.975])
+    return value, float(min(low, value)), float(max(high, value))

@@ -3,33 +3,30 @@
 They are measured on layouts and catalogues that no tuning has used, and those are the units of the intervals.
 """
 
-import math
-import tomllib
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas
 
-from icarus.agents import BUILT_IN
-from icarus.api import resume, run
-from icarus.experiments.findings import OURS, THEIRS, Findings, interval, new_axes
+from icarus.api import run
+from icarus.experiments.findings import Findings, interval, interval_of, new_axes
+from icarus.experiments.sharing import compare_memories
 from icarus.runtime.module import Array
 from icarus.runtime.scratch import scratch_folder
 
 _UNSEEN, _GROUP, _LENGTH, _EXPERIENCED = 1_000, 10, 500, 3
 """The first layout; the agents in each; the steps of an episode; and how many of the last count as experienced."""
-_SHARERS, _SHARED_STEPS = 50, (25, 50, 100, 200, 500)
 _WHOLE, _STAND_INS = "whole", "icarus.experiments.stand_ins"
 _BASELINES = {"random-walker": 3.0, "reactive-forager": 1.5}
 _LESIONS: dict[str, dict[str, Any]] = {
+    _WHOLE: {},
     "sensing": {"sensing.policy": "full"},
     "recognition": {"recognition.learn": False},
     "goals": {"goals.interrupt": False, "meta.advise": False},
     "planning": {"modules.planning": f"{_STAND_INS}:Impulses"},
     "motor": {},
-    "memory": {"recognition.learn": False, "planning.learn": False},
+    "memory": {"planning.learn": False},
 }
 
 
@@ -37,8 +34,6 @@ class Study(NamedTuple):
     world: str
     option: str
     episodes: int
-    main_drives: int
-    """How many of the first drives are left when the agent keeps to one source of goals."""
     lesions: dict[str, dict[str, Any]]
     """What is particular to this agent."""
 
@@ -46,11 +41,23 @@ class Study(NamedTuple):
 _FORAGER = Study(
     "forager",
     "layout",
-    12,
-    1,
-    {"motor": {"modules.motor": f"{_STAND_INS}:Clockwork", "planning.patience": 40}, "memory": {"places.learn": False}},
+    8,
+    {
+        "goals": {f"drives.{each}.priority": 1 for each in range(3)},
+        "motor": {"modules.motor": f"{_STAND_INS}:Clockwork", "planning.patience": 22},
+        "memory": {"places.learn": False},
+    },
 )
-_WORKSHOP = Study("workshop", "catalogue", 6, 0, {"motor": {"arm.learn": False}, "memory": {"arm.learn": False}})
+_WORKSHOP = Study(
+    "workshop",
+    "catalogue",
+    6,
+    {
+        "goals": {"drives.0.priority": 1},
+        "motor": {"arm.learn": False},
+        "memory": {"recognition.learn": False, "arm.learn": False},
+    },
+)
 
 
 def forager(findings: Findings, repeats: int) -> None:
@@ -61,15 +68,15 @@ def forager(findings: Findings, repeats: int) -> None:
             curves[baseline] = _measure(baseline, _FORAGER._replace(episodes=_EXPERIENCED), {}, repeats, folder)[
                 "return"
             ]
-            ratio, needed = (
-                late.mean() / max(curves[baseline].mean(), 0.01),
-                max(needed, factor * curves[baseline].mean()),
-            )
-            findings.claim(
-                f"Experienced foragers gather {factor:g} times what {baseline} does", None, ratio, ratio >= factor
-            )
+            theirs = curves[baseline].mean(axis=1).clip(0.01)
+            ratio, low, _ = interval_of(lambda ours, theirs: ours.mean() / theirs.mean(), late, theirs)
+            claim = f"Experienced foragers gather {factor:g} times the food of {baseline}"
+            findings.claim(claim, None, ratio, ratio >= factor)
+            findings.claim("  the low end of its 95% interval", None, low)
+            findings.claim("  the share of layouts in which they do", None, (late >= factor * theirs).mean())
+            needed = max(needed, factor * theirs.mean())
         _plot_curves(findings, _FORAGER, curves, "Food")
-        _sharing(findings, curves[_WHOLE], needed, folder)
+        compare_memories(findings, range(_UNSEEN, _UNSEEN + repeats), curves[_WHOLE], needed, folder)
 
 
 def workshop(findings: Findings, repeats: int) -> None:
@@ -95,11 +102,7 @@ def _measure(agent: str, study: Study, overrides: dict[str, Any], groups: int, f
 
 def _lesions(findings: Findings, study: Study, groups: int, folder: Path) -> dict[str, Array]:
     """Returns the learning curves."""
-    drives = tomllib.loads(BUILT_IN[study.world].read_text())["drives"][: study.main_drives]
-    particular = study.lesions | {"goals": {"drives": drives}}
-    conditions: dict[str, dict[str, Any]] = {_WHOLE: {}} | {
-        name: each | particular.get(name, {}) for name, each in _LESIONS.items()
-    }
+    conditions = {name: each | study.lesions.get(name, {}) for name, each in _LESIONS.items()}
     measured = {name: _measure(study.world, study, each, groups, folder) for name, each in conditions.items()}
     whole, rows = measured[_WHOLE]["return"], []
     gain, low, _ = interval(whole[:, -_EXPERIENCED:].mean(axis=1) - whole[:, 0])
@@ -119,10 +122,8 @@ def _lesions(findings: Findings, study: Study, groups: int, folder: Path) -> dic
 
 
 def _plot_curves(findings: Findings, study: Study, curves: dict[str, Array], score: str) -> None:
-    axes, rows = (
-        new_axes(f"The {study.world}, whole and with each lesion", "Episode", f"{score} in {_LENGTH} steps"),
-        [],
-    )
+    axes = new_axes(f"The {study.world}, whole and with each lesion", "Episode", f"{score} in {_LENGTH} steps")
+    rows = []
     for name, curve in curves.items():
         if name in _BASELINES:
             axes.axhline(curve.mean(), color="grey", linestyle=":" if "random" in name else "--", label=name)
@@ -137,48 +138,6 @@ def _plot_curves(findings: Findings, study: Study, curves: dict[str, Array], sco
     findings.plot(f"{study.world}-curves", axes)
     table = pandas.DataFrame(rows, columns=["lesion", "episode", "score", "low", "high"])
     table.to_csv(findings.folder / f"{study.world}-curves.csv", index=False)
-
-
-def _sharing(findings: Findings, private: Array, needed: float, folder: Path) -> None:
-    """After so many steps with a shared memory, agents that each have a copy of it are tested for an episode."""
-    shared = np.tile(private[:, :1], 1 + len(_SHARED_STEPS))
-    for group in range(len(private)):
-        world, out = {"environment.options.layout": _UNSEEN + group}, mkdtemp(dir=folder)
-        run(
-            "forager",
-            agents=_SHARERS,
-            steps=1,
-            seed=1,
-            layout="inline",
-            overrides=world | {"memory.scope": "shared"},
-            out=out,
-        )
-        for place, total in enumerate(_SHARED_STEPS, 1):
-            memory = resume(out, steps=total).folder / "memory"
-            options: dict[str, Any] = {"layout": "inline", "overrides": world, "out": mkdtemp(dir=folder)}
-            shared[group, place] = run("forager", agents=_GROUP, episodes=1, memory=memory, **options).mean_return
-    axes, reached = new_axes("Sharing a memory", "Steps of experience", f"Food in the next {_LENGTH} steps"), {}
-    for label, steps, curve, colour in (
-        ("A private memory", _LENGTH * np.arange(private.shape[1]), private, THEIRS),
-        (f"One memory for {_SHARERS} foragers", np.array([0, *_SHARED_STEPS]), shared, OURS),
-    ):
-        means, lows, highs = np.transpose([interval(values) for values in curve.T])
-        reached[colour] = float(np.interp(needed, np.maximum.accumulate(means), steps, right=np.nan))
-        axes.plot(steps, means, ".-", color=colour, label=label)
-        axes.fill_between(steps, lows, highs, color=colour, alpha=0.15, linewidth=0)
-    axes.axhline(needed, color="grey", linestyle="--", label="1.5 times the reactive forager")
-    axes.set_xscale("symlog", linthresh=25)
-    axes.set_xlim(left=0)
-    axes.legend(loc="upper left", frameon=False)
-    findings.plot("sharing", axes)
-    if math.isfinite(share := reached[OURS] / (reached[THEIRS] or math.nan)):
-        findings.claim("Steps until private memories get them there", None, reached[THEIRS])
-    findings.claim(
-        "A shared memory gets them there in a fifth of the steps",
-        None,
-        share if math.isfinite(share) else 1,
-        share <= 0.2,
-    )
 
 
 PARTS = forager, workshop

@@ -87,13 +87,13 @@ class Ring(icarus.Environment):
     """Halls in a ring of one-way doors. All have a north and a south door, so only a statue tells them apart.
 
     The action is 1 for the north door, which leads to the next hall, and 2 for the south, which skips one.
-    Each visit also shows a passer-by, and the first hall has a well.
+    Each visit also shows a passer-by, and the first hall has a well. If `misleading`, one arrives at the south door.
     """
 
     observation_size, actions = 0, icarus.ActionSpace.discrete(3)
 
-    def __init__(self, worlds, seed, halls=5):
-        self.worlds, self.halls = worlds, halls
+    def __init__(self, worlds, seed, halls=5, instant=False, misleading=False):
+        self.worlds, self.halls, self.instant, self.misleading = worlds, halls, instant, misleading
         self.hall, self.visit, self.near = np.zeros((3, len(worlds)), int)
 
     def reset(self, worlds):
@@ -120,9 +120,9 @@ class Ring(icarus.Environment):
     def step(self, actions, active):
         """It takes a step to go to a door, and one to pass it."""
         action = actions[:, 0].astype(int) * active
-        passes = (action > 0) & (action == self.near)
+        passes = (action > 0) & ((action == self.near) | self.instant)
         self.hall, self.visit = (self.hall + action * passes) % self.halls, self.visit + passes
-        self.near = np.where(active, action * ~passes, self.near)
+        self.near = np.where(active, np.where(passes, 2 * self.misleading, action), self.near)
         return icarus.Outcome(1.0 * (passes & (self.hall == 0)), np.zeros_like(active), np.zeros_like(active))
 
     def save(self):

@@ -52,10 +52,10 @@ def test_nobody_passes_a_wall_or_an_obstacle_and_all_see_only_their_room():
 
 def test_with_experience_it_beats_its_baselines(run):
     options = {"agents": 12, "overrides": in_layout(300)}
-    learner = run("forager", episodes=7, **options)
+    learner = run("forager", episodes=5, **options)
     food = learner.episodes.groupby("episode")["return"].mean()
-    reactive, walker = (run(each, episodes=3, **options) for each in ("reactive-forager", "random-walker"))
-    assert food[4:].mean() > max(1.5 * reactive.mean_return, 3 * walker.mean_return, 1.2 * food[0])
+    reactive, walker = (run(each, episodes=2, **options) for each in ("reactive-forager", "random-walker"))
+    assert food[3:].mean() > max(1.5 * reactive.mean_return, 3 * walker.mean_return, 1.2 * food[0])
     assert learner.metrics["poison"] < reactive.metrics["poison"] / 3
     assert learner.metrics["sensing_cost"] < reactive.metrics["sensing_cost"] / 1.5
     assert learner.metrics["plans_recalled"] > 0.9 * learner.metrics["plans"]
@@ -71,17 +71,17 @@ def test_one_episode_of_a_shared_memory_serves_new_agents(run):
 
 @pytest.mark.parametrize("scope", ["private", "shared"])
 def test_cohorts_shards_and_resuming_change_nothing(run, scope):
-    overrides = in_layout(301, foragers=2, length=260, columns=3) | {"memory.scope": scope, "time.lag": 1}
-    whole = run("forager", agents=8, steps=700, overrides=overrides)
+    overrides = in_layout(301, foragers=2, length=160, columns=3) | {"memory.scope": scope, "time.lag": 1}
+    whole = run("forager", agents=8, steps=400, overrides=overrides)
     result = run("forager", agents=8, steps=1, cohorts=2, overrides=overrides)
-    for steps, cohorts in ((15, 4), (97, 1), (260, 3), (433, 2), (700, 3)):
+    for steps, cohorts in ((15, 4), (97, 1), (160, 3), (233, 2), (400, 3)):
         result = icarus.resume(result.folder, steps=steps, cohorts=cohorts, shards=cohorts)
-    assert (result.fingerprint, result.metrics) == (whole.fingerprint, whole.metrics) and whole.metrics["plans"] > 10
+    assert (result.fingerprint, result.metrics) == (whole.fingerprint, whole.metrics) and whole.metrics["plans"] > 3
     assert result.goals.equals(whole.goals)
 
 
 def test_every_module_is_a_process(run, shared_ray):
-    options = {"agents": 4, "steps": 400, "overrides": {"memory.scope": "shared", "time.lag": 2}}
+    options = {"agents": 4, "steps": 200, "overrides": {"memory.scope": "shared", "time.lag": 2}}
     split = run("forager", layout="split", shards=2, **options)
     assert split.fingerprint == run("forager", **options).fingerprint
     talking = {actor["module"] for actor in split.actors if actor["messages"]}

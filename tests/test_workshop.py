@@ -8,12 +8,16 @@ from icarus import Concepts, UsageError
 from icarus.environments.worlds.workshop import BLOCKS, Workshop
 
 
-def test_it_learns_which_blocks_are_flawed_from_few_of_them(run):
-    options = {"agents": 12, "episodes": 2, "overrides": {"environment.options.catalogue": 5}}
+def test_it_learns_which_blocks_are_flawed_and_practice_pays(run):
+    options = {"agents": 12, "episodes": 2, "overrides": {"environment.options": {"catalogue": 5, "length": 600}}}
     learner = run("workshop", **options)
-    blind = run("workshop", **options | {"overrides": options["overrides"] | {"recognition.learn": False}})
-    late, blind_late = (each.episodes.query("episode == 1")["return"].mean() for each in (learner, blind))
-    assert late > 1.5 * blind_late and learner.metrics["recognitions"] < 0.1
+    blind, clumsy = (
+        run("workshop", **options | {"overrides": options["overrides"] | {key: False}}).episodes.query("episode == 1")
+        for key in ("recognition.learn", "arm.learn")
+    )
+    late = learner.episodes.query("episode == 1")
+    assert late["return"].mean() > max(1.5 * blind["return"].mean(), 1.05 * clumsy["return"].mean())
+    assert late.reads_elbow.mean() < 500 and (clumsy.reads_elbow == 600).all() and learner.metrics["recognitions"] < 0.1
     released = (learner.metrics["rings"] + learner.metrics["thuds"]) * learner.agent_steps
     assert 0 < Concepts.load(learner.folder / "memory").count < released / 2
     assert len(learner.goals.query("source == 'fire' and event == 'achieved'")) > 10 and learner.metrics["slips"]
@@ -69,12 +73,3 @@ def test_facts_over_objects_follow_their_attributes(run):
 def test_mistakes(run, overrides, message):
     with pytest.raises(UsageError, match=message):
         run("workshop", steps=1, overrides=overrides)
-
-
-def test_practice_pays_in_blocks_and_in_reads(run):
-    skilled, clumsy = (
-        run("workshop", agents=12, episodes=2, overrides={"arm.learn": learns}).episodes.query("episode == 1")
-        for learns in (True, False)
-    )
-    assert skilled["return"].mean() > 1.05 * clumsy["return"].mean()
-    assert skilled.reads_elbow.mean() < 800 and (clumsy.reads_elbow == 1_000).all()

@@ -10,7 +10,7 @@ from icarus.api import run
 from icarus.experiments.findings import OURS, THEIRS, Findings, interval, interval_of, new_axes
 from icarus.runtime.module import Array
 
-_SHARERS, _TESTED, _EPISODE, _STEPS = 50, 10, 500, (50, 100, 250)
+_SHARERS, _TESTED, _EPISODE, _STEPS = 50, 10, 500, (25, 100, 250)
 
 
 def compare_memories(findings: Findings, layouts: range, episodes: Array, needed: float, folder: Path) -> None:
@@ -38,7 +38,9 @@ def compare_memories(findings: Findings, layouts: range, episodes: Array, needed
         return float(np.interp(needed, np.maximum.accumulate(food.mean(axis=0)), steps, right=many[-1]))
 
     def share(shared: Array, private: Array) -> float:
-        return steps_to_do_well(few, shared) / max(steps_to_do_well(many, private), 1)
+        """The shared curve is too steep to interpolate, so its steps are rounded up to the next that were tried."""
+        steps = min(few[few >= steps_to_do_well(few, shared)], default=many[-1])
+        return float(steps / max(steps_to_do_well(many, private), 1))
 
     measured, _, high = interval_of(share, shared, private)
     findings.claim("Steps until private memories get them to both", None, steps_to_do_well(many, private))

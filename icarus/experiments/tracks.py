@@ -42,7 +42,7 @@ def tracks(findings: Findings, repeats: int) -> None:
             "forager", agents=agents, episodes=_EPISODES, layout="inline", overrides=overrides, out=folder / "run"
         )
         food = result.episodes["return"].to_numpy().reshape(agents, _EPISODES)
-    figure = Figure(figsize=(11, 3.3), layout="constrained")
+    figure = Figure(figsize=(11, 3.7), layout="constrained")
     first, last, all_of_them = figure.subplots(1, 3, width_ratios=[1, 1, 0.8])
     typical = int(np.abs(food[:_FOLLOWED] - food.mean(axis=0))[:, [0, -1]].sum(axis=1).argmin())
     walks = np.array(Watched.latest.positions)[:, typical].reshape(_EPISODES, -1, 2)
@@ -56,7 +56,7 @@ def tracks(findings: Findings, repeats: int) -> None:
     ]
     figure.legend(handles=keys, loc="outside lower left", ncols=len(keys), frameon=False)
     all_of_them.bar_label(all_of_them.bar(range(1, _EPISODES + 1), food.mean(axis=0), color=_GREEN), fmt="%.1f")
-    all_of_them.set(title=f"Mean food of {agents:,} foragers", xlabel="Episode", yticks=[])
+    all_of_them.set(title=f"Mean food of {agents:,} foragers", xlabel="Episode", yticks=[], ymargin=0.12)
     all_of_them.spines[["top", "right", "left"]].set_visible(False)
     findings.plot("tracks", all_of_them)
 

@@ -6,7 +6,7 @@ from math import prod
 
 from icarus.knowledge.logic import TRUE, Atom, Domain, Formula, Junction, Literal, Problem, Type, Variables
 
-_MOST_INSTANCES = 1_000
+_MOST_INSTANCES = 250
 
 
 def saturated(problem: Problem) -> Problem | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from icarus.environments.protocol import Objects
-from icarus.knowledge.states import Column
+from icarus.knowledge.columns import Column
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.kernels import inlined, kernel
 from icarus.runtime.module import Array

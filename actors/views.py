@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from icarus.actors.messages import Briefing, News
 from icarus.actors.problems import NO_SETTING, Problems, Typing, digest
@@ -16,7 +17,7 @@ from icarus.runtime.wire import sealed, unsealed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _NO_CHANGE = sealed(((), ()))
-_REMEMBERED, _FACTS_REMEMBERED, _FACTS_A_VIEW_COSTS = 1 << 16, 1_000_000, 50
+_REMEMBERED, _FACTS_REMEMBERED, _FACTS_AN_AGENT, _FACTS_A_VIEW_COSTS = 1 << 16, 600_000, 300, 50
 
 
 @dataclass(eq=False)
@@ -49,23 +50,14 @@ class Views:
     """It saves nothing: after a restart, sensing sends all facts again."""
 
     def __init__(self, agent: Agent, agents: range) -> None:
-        self.problems, self._agents = Problems(agent), agents
-        self._memos: list[Any] = []
-        self._known: dict[tuple[Setting, Facts, Facts], View] = {}
-        self._size, self._after = 0, self.memoized(self._view_after)
-        self._universe = self.memoized(self._universe_of)
-        nothing = Universe(self.problems.base)
-        self.of = [View(NO_SETTING, Facts(), Facts(), nothing, Facts())] * len(agents)
-        self._is_fresh = True
-
-    def memoized(self, function: Function) -> Function:
-        """For a function of views. What it remembers is let go when they take up too much room."""
-        self._memos.append(memo := lru_cache(_REMEMBERED)(function))
-        return cast(Function, memo)
+        self._agents, key = agents, (id(agent), agents)
+        self._known = _SHARED.get(key) or _SHARED.setdefault(key, _KnownViews(agent, len(agents)))
+        self.problems, self.memoized = self._known.problems, self._known.memoized
+        self.of, self._is_fresh = [self._known.blank] * len(agents), True
 
     def take(self, news: News | Briefing) -> dict[int, View]:
         """The rows whose view has changed, with what it was. At the first call, those are all."""
-        views, after, sensed = self.of, self._after, dict(news.sensed)
+        views, after, sensed = self.of, self._known.after, dict(news.sensed)
         before = dict(enumerate(views)) if self._is_fresh else {}
         untold = (sensed.keys() | before.keys()) - {change[0] for change in news.scenes} if sensed or before else ()
         for row, change, setting in (*news.scenes, *((row, _NO_CHANGE, None) for row in sorted(untold))):
@@ -79,13 +71,30 @@ class Views:
         self._is_fresh = False
         return before
 
+
+class _KnownViews:
+    """The views met lately, and what has been worked out from them. A cohort's modules in one process share it."""
+
+    def __init__(self, agent: Agent, agents: int) -> None:
+        self._agent, self.problems = agent, Problems(agent)
+        self._memos: list[Any] = []
+        self._known: dict[tuple[Setting, Facts, Facts], View] = {}
+        self._size, self._limit = 0, _FACTS_REMEMBERED + _FACTS_AN_AGENT * agents
+        self.after, self._universe = self.memoized(self._view_after), self.memoized(self._universe_of)
+        self.blank = View(NO_SETTING, Facts(), Facts(), Universe(self.problems.base), Facts())
+
+    def memoized(self, function: Function) -> Function:
+        """For a function of views. What it remembers is let go when they take up too much room."""
+        self._memos.append(memo := lru_cache(_REMEMBERED)(function))
+        return cast(Function, memo)
+
     def _view_after(self, old: View, change: bytes, setting: Setting | None, sensed: tuple[Atom, ...] | None) -> View:
         gained, lost = unsealed(change)
         told = old.told.difference(map(_plain, lost)).union(map(_plain, gained))
         key = setting or old.setting, told, old.sensed if sensed is None else frozenset(sensed)
         if key not in self._known:
             self._size += len(told) + len(key[2]) + _FACTS_A_VIEW_COSTS
-            if self._size > _FACTS_REMEMBERED:
+            if self._size > self._limit:
                 self._forget()
             self._known[key] = View(*key, *self._sorted_out(*key))
         return self._known[key]
@@ -109,6 +118,10 @@ class Views:
         self._known.clear()
         for memo in self._memos:
             memo.cache_clear()
+
+
+_SHARED = WeakValueDictionary[tuple[int, range], _KnownViews]()
+"""By the identity of the agent, which each keeps alive."""
 
 
 @lru_cache(1 << 16)

@@ -5,10 +5,10 @@ from itertools import compress, count
 
 import numpy as np
 
+from icarus.knowledge.columns import Column
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.interpreter import interpret
 from icarus.knowledge.operations import Op
-from icarus.knowledge.states import Column
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.module import Array

@@ -71,10 +71,6 @@ class Expressions:
         self.column_count += 1
         return self._add(Op.SENSOR, value=self.column_count - 1)
 
-    def column_for(self, columns: dict[Any, int], *key: object) -> int:
-        """The one that `columns` has under this key, or else a new one."""
-        return columns[key] if key in columns else columns.setdefault(key, self.new_column())
-
     @contextmanager
     def with_variables(self, variables: Mapping[str, Variable]) -> Iterator[None]:
         for name in variables:

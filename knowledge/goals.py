@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 from icarus.knowledge.agent_file import AgentFile, Key
+from icarus.knowledge.columns import Column, ObjectVariables
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.logic import (
     EQUALS,
@@ -32,7 +32,6 @@ from icarus.knowledge.schema import (
     MetaSection,
     SourceSection,
 )
-from icarus.knowledge.states import Column
 from icarus.runtime.errors import UsageError, did_you_mean
 
 STANDING, REPAIR = "standing", "repair"
@@ -152,17 +151,12 @@ class _SourceReader:
         return min(kinds, key=lambda kind: sum(not each.isdisjoint(kind) for each in above), default=("object",))
 
     def _with_strength(self, source: Source, section: DriveSection, expressions: Expressions) -> Source:
-        columns = dict[tuple[int, str | None, str | None], int]()
-        variables = {
-            name[1:]: partial(expressions.column_for, columns, number)
-            for number, (name, _) in enumerate(source.variables)
-        }
+        variables = ObjectVariables(expressions, [name[1:] for name, _ in source.variables])
         strength = []
-        with self._file.at(*self._place), expressions.with_variables(variables):
+        with self._file.at(*self._place), variables.in_scope():
             for key in ("when", "priority"):
                 with self._file.at(*self._place, key):
                     if re.match(r"\s*\([\w-]+ +\?", str(getattr(section, key))):
                         raise UsageError("is an expression over sensors and beliefs; facts go under `match`")
                     strength.append(expressions.parse(getattr(section, key)))
-        needed = tuple(Column(expressions.nodes[node].value, *key) for key, node in columns.items())
-        return source._replace(strength=tuple(strength), columns=needed)
+        return source._replace(strength=tuple(strength), columns=tuple(variables.columns))

@@ -1,14 +1,13 @@
 """What an agent file says about places: which objects are exits, what to note of a place, and the facts that follow."""
 
-from functools import partial
 from typing import NamedTuple
 
 from icarus.knowledge.agent_file import AgentFile, Key
+from icarus.knowledge.columns import Column, ObjectVariables
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.logic import Domain
 from icarus.knowledge.planning import misfit
 from icarus.knowledge.schema import AgentSections, PlacesSection
-from icarus.knowledge.states import Column
 from icarus.runtime.errors import UsageError, did_you_mean
 
 AT, LINK, UNTRIED = "at", "link", "untried"
@@ -73,17 +72,14 @@ def _tests(
     attributes: list[str] | None,
 ) -> Tests:
     """With `attributes`, the variable has only those, and they are numbers."""
-    nodes, columns = [], dict[tuple[int, str | None, str | None], int]()
+    nodes, variables = [], ObjectVariables(expressions, [variable])
     for key, source in sources.items():
-        with (
-            file.at("places", *key),
-            expressions.with_variables({variable: partial(expressions.column_for, columns, 0)}),
-        ):
+        with file.at("places", *key), variables.in_scope():
             nodes.append(expressions.parse(source))
-            if expressions.columns_of(nodes[-1]) & ~expressions.columns_of(*columns.values()):
+            if expressions.columns_of(nodes[-1]) & ~expressions.columns_of(*variables.nodes.values()):
                 raise UsageError(f"may depend on the attributes of `{variable}`, and on no sensor or other belief")
-            for _, attribute, text in columns if attributes else ():
+            for _, attribute, text in variables.nodes if attributes else ():
                 if attribute not in (attributes or ()) or text is not None:
                     hint = did_you_mean(str(attribute), attributes or ())
                     raise UsageError(f"a place has no number {attribute or variable!r}{hint}")
-    return Tests(nodes, [Column(expressions.nodes[node].value, *key) for key, node in columns.items()])
+    return Tests(nodes, variables.columns)

@@ -1,18 +1,17 @@
 """What an agent file says about planning: the domain, what is always so, and how readings become facts."""
 
 import re
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from icarus.knowledge.agent_file import AgentFile
+from icarus.knowledge.columns import Column, ObjectVariables
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.logic import TRUE, Domain, Problem, written
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_problem
 from icarus.knowledge.pddl.syntax import Text, parse, text_of
 from icarus.knowledge.schema import AgentSections, MotorSection, PlanningSection, StateSection
-from icarus.knowledge.states import Column
 from icarus.runtime.errors import UsageError, did_you_mean
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -96,7 +95,7 @@ def read_fact_rules(
 ) -> tuple[list[FactRule], list[ObjectRule]]:
     rules, object_rules = [], []
     for index, section in enumerate(sections.facts):
-        placeholders, columns = _PLACEHOLDER.findall(section.fact), dict[tuple[int, str | None, str | None], int]()
+        placeholders = _PLACEHOLDER.findall(section.fact)
         with file.at("facts", index, "fact"):
             words = _PLACEHOLDER.sub("\0", section.fact).lower().strip().removeprefix("(").removesuffix(")").split()
             if not words or re.search(r"[(){}?]", "".join(words)):
@@ -106,13 +105,12 @@ def read_fact_rules(
             if section.over and [each.strip() for each in placeholders] != [section.over] * words.count("\0"):
                 raise UsageError(f"with `over`, only {{{section.over}}} may stand in braces, as a whole argument")
             numbers = () if section.over else tuple(map(expressions.parse, placeholders))
-        variables = {section.over: partial(expressions.column_for, columns, 0)} if section.over else {}
-        with file.at("facts", index, "when"), expressions.with_variables(variables):
+        variables = ObjectVariables(expressions, [section.over] if section.over else [])
+        with file.at("facts", index, "when"), variables.in_scope():
             test = expressions.parse(section.when)
         if section.over:
-            needed = [Column(expressions.nodes[node].value, *key) for key, node in columns.items()]
             object_rules.append(
-                ObjectRule(index, tuple(None if each == "\0" else each for each in words), test, needed)
+                ObjectRule(index, tuple(None if each == "\0" else each for each in words), test, variables.columns)
             )
         else:
             rules.append(FactRule(" ".join(words).replace("\0", "{}"), numbers, test))

@@ -2,10 +2,10 @@
 
 import keyword
 import math
-from functools import partial
 from typing import NamedTuple
 
 from icarus.knowledge.agent_file import AgentFile, Key
+from icarus.knowledge.columns import Column, ObjectVariables
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.logic import Domain
 from icarus.knowledge.schema import AgentSections, LiteralSection, StateSection
@@ -40,18 +40,6 @@ class State(NamedTuple):
     target: tuple[int, ...]
     """Where it takes the hand, if anywhere."""
     skill: str | None
-
-
-class Column(NamedTuple):
-    """What expressions need to know of one of their objects."""
-
-    place: int
-    """Among the readings."""
-    variable: int
-    attribute: str | None
-    """None stands for the object's number."""
-    text: str | None
-    """With this, the column says whether the attribute has that value."""
 
 
 class Parameters(NamedTuple):
@@ -93,11 +81,11 @@ class StateReader:
         section, place, expressions = self._sections.states[index], ("states", index), self._expressions
         with self._file.at(*place, "step"):
             operator, taken = self._step(section.step)
-        names, columns = taken + section.over, dict[tuple[int, str | None, str | None], int]()
+        names = taken + section.over
         if len(set(names)) < len(names):
             raise self._file.mistake(place, "two of its variables have one name")
-        variables = {name: partial(expressions.column_for, columns, number) for number, name in enumerate(names)}
-        with self._file.at(*place), expressions.with_variables(variables):
+        variables = ObjectVariables(expressions, names)
+        with self._file.at(*place), variables.in_scope():
             state = self._plain(index, section)
             priority = self._parse(section.priority, *place, "priority")
         if not (operator or self._is_contested):
@@ -105,9 +93,8 @@ class StateReader:
         gate, contest = expressions.new_column(), (state.match, priority) if _contests(section) else None
         self.arguments.gates[index] = expressions.nodes[gate].value
         if operator or contest:
-            needed = [Column(expressions.nodes[node].value, *key) for key, node in columns.items()]
             counts = len(taken), len(section.over)
-            parameters = Parameters(index, operator, *counts, needed, self.arguments.gates[index], contest)
+            parameters = Parameters(index, operator, *counts, variables.columns, self.arguments.gates[index], contest)
             self.arguments.parameters.append(parameters)
         return state._replace(match=gate if contest else expressions.all_of([gate, state.match]))
 

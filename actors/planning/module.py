@@ -1,7 +1,7 @@
 """The planning module: answers the motor's requests under a budget, and learns from its searches."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,8 @@ from icarus.runtime.wire import unsealed
 
 _TALLIES = ("plans", "plans_recalled", "problems_unsolved", "states_expanded")
 _REMEMBERED = 4_096
-_shared = lru_cache(1 << 16)(lambda fact: fact)
-"""One copy for all the problems that are remembered."""
+_SPARE_GROUNDINGS = 128
+"""Besides one for each agent."""
 
 
 class Planning(Store):
@@ -41,8 +41,11 @@ class Planning(Store):
         self._section, self._shares = agent.sections.planning, agent.sections.memory.scope == "shared"
         # Without an idle action, the tick waits for the work.
         self._slice = SLICE * (self._section.slice if agent.idle else self._section.budget)
-        self._problems, self._solver = Problems(agent), lru_cache(16)(Solver)
-        self._problem = lru_cache(_REMEMBERED)(self._problem_of)
+        self._problems, self._solver = (
+            Problems(agent),
+            lru_cache(16)(partial(Solver, most_kept=count + _SPARE_GROUNDINGS)),
+        )
+        self._basis = lru_cache(count)(self._problem_of)
         self._experience = lru_cache(_REMEMBERED)(lambda solver, library: Experience(solver.words, library))
         shelf = saved.read(binding.memory).plans.get(agent.planning.base.domain.name) if binding.memory else None
         if not agent.planning.base.network:
@@ -131,16 +134,16 @@ class Planning(Store):
         # Without the facts that cannot matter, more problems have the same grounding.
         asked = [problem.goal, *([problem.network.precondition] if problem.network else ())]
         relevant = problem.domain.mentioned.union(each.atom[0] for formula in asked for each in literals_in(formula))
-        return problem._replace(facts=frozenset([_shared(fact) for fact in problem.facts if fact[0] in relevant]))
+        return problem._replace(facts=frozenset([fact for fact in problem.facts if fact[0] in relevant]))
 
     def _deliberation(self, question: Question) -> Deliberation:
-        problem, basis = self._problem(question.request), self._problem(question.basis) if question.basis else None
+        problem, basis = self._problem_of(question.request), self._basis(question.basis) if question.basis else None
         solver = self._solver(problem.domain)
         if question.basis and unsealed(question.basis)[0][2] != unsealed(question.request)[0][2]:
             basis = None  # it is of another domain
         return Deliberation(
             solver,
-            problem._replace(),
+            problem,
             basis or saturated(problem),
             self._experience(solver, question.library),
             self._section,

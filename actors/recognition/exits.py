@@ -1,14 +1,12 @@
 """Keeps the exits that each agent has in sight, and which it is taking. When they change, it has come somewhere."""
 
-from functools import partial
-
 import numpy as np
 
 from icarus.actors.recognition.outcomes import feedback_expressions
 from icarus.actors.sight import best_of_each
 from icarus.environments.binding import Binding
+from icarus.knowledge.columns import Column, ObjectVariables
 from icarus.knowledge.evaluation import Trial
-from icarus.knowledge.states import Column
 from icarus.runtime.module import Array, Rows
 
 _IN_DOUBT = -1
@@ -18,12 +16,10 @@ def parse_taken(binding: Binding) -> tuple[Trial, list[Column]] | None:
     """The test by which an action takes an exit, if the agent has one."""
     if not (section := binding.agent.sections.places) or section.taken is None:
         return None
-    expressions, nodes = feedback_expressions(binding), dict[tuple[int, str | None, str | None], int]()
-    variables = {"thing": partial(expressions.column_for, nodes, 0)}
-    with binding.agent.file.at("places", "taken"), expressions.with_variables(variables):
+    variables = ObjectVariables(expressions := feedback_expressions(binding), ["thing"])
+    with binding.agent.file.at("places", "taken"), variables.in_scope():
         test = expressions.parse(section.taken)
-    columns = [Column(expressions.nodes[node].value, *key) for key, node in nodes.items()]
-    return Trial(expressions, columns, tests=[test]), columns
+    return Trial(expressions, variables.columns, tests=[test]), variables.columns
 
 
 class Exits:

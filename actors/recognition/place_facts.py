@@ -1,6 +1,6 @@
 """The facts that an agent holds of the places on its chart, as changes to its scene."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -27,17 +27,17 @@ class PlaceFacts:
         self._charts, self._links = [Chart()] * agents, [frozenset[Atom]()] * agents
         self._redrawn = set[int]()
 
-    def copy_from(self, chart: Chart, rows: Sequence[int], places: Iterable[int]) -> None:
-        """What it says of these places, for those agents."""
+    def copy_from(self, chart: Chart, row: int | None, places: Iterable[int]) -> None:
+        """What it says of these places, for one agent or else for all."""
         self._make_room(len(chart.places))
-        everyone = rows[0] if len(rows) == 1 else slice(None)
+        rows = range(len(self._charts)) if row is None else [row]
         for number in places:
-            place, cell = chart.places[number], (everyone, number)
+            place, cell = chart.places[number], (slice(None) if row is None else row, number)
             self._is_known[cell], self._attributes[UNTRIED][cell] = place.same_as == UNKNOWN, place.untried
             for name in self._notes:
                 self._attributes[name][cell] = place.notes.get(name, 0)
-        for row in rows:
-            self._charts[row] = chart
+        for each in rows:
+            self._charts[each] = chart
         self._redrawn.update(rows)
 
     def since(self, row: int, place: int) -> float:

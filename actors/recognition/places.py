@@ -52,7 +52,7 @@ class Locating(Tracking):
             self._settle(
                 lost, list(self._lost.values()), self._atlas.recognise([0] * len(lost), [*self._lost.values()])
             )
-            self._facts.copy_from(chart, range(self._count), range(len(chart.places)))
+            self._facts.copy_from(chart, None, range(len(chart.places)))
             self._at[:] = list(map(chart.current, self._at.tolist()))
             for row in range(self._count):
                 self._name_exits(row, chart)
@@ -64,9 +64,8 @@ class Locating(Tracking):
         exits = exits[np.argsort(self._keys[exits], kind="stable")]
         counts = [np.bincount(self._owners[each], minlength=self._count) for each in noted]
         taken = self._exits.follow(self._owners[exits], self._tags[exits], self._first)
-        self._settle(
-            starting := np.flatnonzero(self._first).tolist(), [None] * len(starting), [UNKNOWN] * len(starting)
-        )
+        self._at[self._first] = UNKNOWN
+        self._lost = {row: visit for row, visit in self._lost.items() if not self._first[row]}
         if self._places.two_way or not self._taking:
             self._exits.aim(-self._attribute(self._places.distance, "places", "distance")[exits])
         if self._taking:
@@ -123,7 +122,7 @@ class Locating(Tracking):
     def _load(self, dumps: Sequence[dict[str, object]]) -> None:
         self._atlas.load(dict(enumerate(dumps)))
         for row, chart in enumerate(self._atlas.charts):
-            self._facts.copy_from(chart, [row], range(len(chart.places)))
+            self._facts.copy_from(chart, row, range(len(chart.places)))
             self._name_exits(row, chart)
 
     def _tests(self, believed: dict[str, Array]) -> Array:
@@ -177,13 +176,13 @@ class Locating(Tracking):
             self._name_exits(row, chart := self._atlas.charts[number])
             if not self._shares:
                 touched = {visit.origin, place} - {UNKNOWN}
-                self._facts.copy_from(chart, [row], touched if chart.merges == before else range(len(chart.places)))
+                self._facts.copy_from(chart, row, touched if chart.merges == before else range(len(chart.places)))
 
-    def _settle(self, rows: list[int], visits: Sequence[Visit | None], places: list[int]) -> None:
+    def _settle(self, rows: list[int], visits: list[Visit], places: list[int]) -> None:
         self._at[rows] = places
         for row, visit, place in zip(rows, visits, places, strict=True):
             self._lost.pop(row, None)
-            if visit and place == UNKNOWN and self._shares:
+            if place == UNKNOWN and self._shares:
                 self._lost[row] = visit
 
     def _name_exits(self, row: int, chart: Chart) -> None:

@@ -11,9 +11,10 @@ from icarus.actors.messages import NO_STATE, Steps
 from icarus.actors.sight import MAX_INSTANTIATIONS, Sight, best_of_each, load_kernels
 from icarus.environments.messages import Percepts
 from icarus.knowledge.agent import Agent
+from icarus.knowledge.columns import Column
 from icarus.knowledge.evaluation import Trial
 from icarus.knowledge.logic import written
-from icarus.knowledge.states import Column, Parameters
+from icarus.knowledge.states import Parameters
 from icarus.runtime.module import Array
 from icarus.runtime.wire import sealed, unsealed
 

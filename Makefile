@@ -6,7 +6,7 @@ BIN := .venv/bin
 run: setup
 	$(BIN)/icarus run forager --agents 1000 --episodes 6 --layout packed
 
-test: setup
+test: setup examples/tank/node_modules
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
@@ -17,6 +17,10 @@ lint: setup
 	$(BIN)/lint-imports
 
 setup: .venv/.compiled
+
+# Without npm, the tests of the example simulator skip themselves.
+examples/tank/node_modules: examples/tank/package.json
+	@if command -v npm >/dev/null; then npm install --prefix examples/tank --silent; fi
 
 .venv/.compiled: .venv/.installed
 	@echo "Compiling the kernels, which takes about a minute and a half"

@@ -1,13 +1,15 @@
 """Holds an environment against the protocol. Each failure states the broken rule."""
 
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
 
+from icarus.environments.adapters.attached import Attached, offers
 from icarus.environments.ledger import FIXED_COLUMNS
 from icarus.environments.protocol import Environment, Objects, Outcome
+from icarus.environments.scenes import SceneWatch
 from icarus.environments.spaces import ActionSpace
 from icarus.runtime import wire
 from icarus.runtime.checkpoints import check_rows
@@ -22,6 +24,7 @@ _TAKEN = (
     *FIXED_COLUMNS,
     *_METRICS,
     *_GOAL_METRICS,
+    *("mean_return", "deadlines", "missed_deadlines", "latency_median", "latency_99th", "latency_most", "role"),
     "arrivals",
     "exits_in_doubt",
     "movements",
@@ -45,6 +48,11 @@ def check_declarations(world: object) -> None:
         value = getattr(world, name, None)
         _require(isinstance(value, int | np.integer) and value >= least, f"{name} must be a whole number from {least}")
     _require(isinstance(getattr(world, "actions", None), ActionSpace), "actions must be an icarus.ActionSpace")
+    names = getattr(world, "sensor_names", ())
+    _require(
+        not names or len(set(names)) == len(names) == getattr(world, "observation_size", 0),
+        "sensor_names must have a different name for each number of the observation",
+    )
     measures = getattr(world, "measures", ())
     _require(
         isinstance(measures, tuple | list)
@@ -54,35 +62,49 @@ def check_declarations(world: object) -> None:
     )
 
 
-def check_behaviour(make: Callable[[range, int], Environment]) -> None:
-    """Plays a few steps with a few worlds."""
-    with ExitStack() as stack:
+def check_behaviour(make: Callable[[range, int], Environment], worlds: int | None, *, is_live: bool) -> None:
+    """Plays a few steps with a few worlds, or with all that there are. In a live one, nothing need happen twice."""
+    count = worlds or (1 if is_live else _WORLDS)
 
-        def begin(worlds: range) -> Environment:
-            world = stack.enter_context(closing(make(worlds, 0)))
-            world.reset(np.ones(len(worlds), bool))
-            return world
+    @contextmanager
+    def begun(some: range) -> Iterator[Environment]:
+        with closing(make(some, 0)) as world:
+            world.reset(np.ones(len(some), bool))
+            yield world
 
-        batch, alone = begin(range(_WORLDS)), begin(range(_WORLDS - 1, _WORLDS))
-        last = slice(-batch.agents_per_world, None)
+    with begun(range(count)) as batch:
+        history = _play(batch, count)
+        saved = wire.round_trip(check_rows("the environment", batch.save(), range(count)))
+        sequel, before = _play(batch, count), _observe(batch, count)
+        if not (isinstance(batch, Attached) and batch.steps_regardless):
+            batch.step(_some_actions(batch, len(before)), np.zeros(len(before), bool))
+            _require(
+                np.array_equal(before, _observe(batch, count), equal_nan=True),
+                "step() must leave a world with no active agent as it is",
+            )
+    if is_live:
+        return
+    with begun(range(count - 1, count)) as alone:
         _require(
-            np.array_equal(_play(batch, _WORLDS)[:, last], _play(alone, 1), equal_nan=True),
+            np.array_equal(history[:, -alone.agents_per_world :], _play(alone, 1), equal_nan=True),
             "a world must depend only on the seed, its number and its actions, whatever batch it is in",
         )
-        saved = wire.round_trip(check_rows("the environment", batch.save(), range(_WORLDS)))
-        restored = begin(range(_WORLDS))
+    with begun(range(count)) as restored:
         lost = restored.restore(saved)
         _require(
-            (lost is not None and np.any(lost))
-            or np.array_equal(_play(batch, _WORLDS), _play(restored, _WORLDS), equal_nan=True),
+            (lost is not None and np.any(lost)) or np.array_equal(sequel, _play(restored, count), equal_nan=True),
             "after restore() a world must go on as the saved one does, or be flagged as lost",
         )
-        before = _observe(batch, _WORLDS)
-        batch.step(_some_actions(batch, len(before)), np.zeros(len(before), bool))
-        _require(
-            np.array_equal(before, _observe(batch, _WORLDS), equal_nan=True),
-            "step() must leave a world with no active agent as it is",
-        )
+
+
+def check_shared(make: Callable[[range, int], Any]) -> None:
+    """Of worlds that roles share. A trial of the agents in them shows the rest."""
+    with closing(make(range(1), 0)) as shared:
+        shared.reset(flags := np.ones(1, bool))
+        actions = np.concatenate([_some_actions(view, view.agents_per_world) for view in shared.views.values()], None)
+        for _ in range(_STEPS):
+            _require(not (rule := shared.broken_rule()), rule)
+            shared.reset(shared.step(actions[None], flags))
 
 
 def _play(world: Environment, worlds: int) -> Array:
@@ -103,16 +125,21 @@ def _play(world: Environment, worlds: int) -> Array:
         history.append(np.column_stack([observation, np.where(active, reward, 0)]))
         active = active & ~np.logical_or(terminated, truncated)
         over = np.logical_not(active.reshape(worlds, -1).any(axis=1))
-        world.reset(over)
+        if over.any():
+            world.reset(over)
         active |= over.repeat(world.agents_per_world)
     return np.array(history)
 
 
 def _observe(world: Any, worlds: int) -> Array:
     shape = (worlds * world.agents_per_world, world.observation_size)
-    observation = np.array(world.observe(), float)
+    # An adapter that reads on request has no other way to observe.
+    only_reads = isinstance(world, Attached) and offers(world, "read")
+    observation = np.array(world.read(np.ones(shape, bool)) if only_reads else world.observe(), float)
+    if isinstance(world, Attached):
+        _require(not (rule := world.broken_rule()), str(rule))
     _require(observation.shape == shape, "observe() must give a row of observation_size numbers for each agent")
-    if hasattr(world, "read"):
+    if offers(world, "read") and not only_reads:
         chequered = np.indices(shape).sum(axis=0) % 2 == 0
         for mask in (chequered, ~chequered):
             values = np.asarray(world.read(mask), float)
@@ -122,6 +149,7 @@ def _observe(world: Any, worlds: int) -> Array:
             )
     if (objects := world.objects()) is not None:
         check_objects(objects, shape[0])
+    SceneWatch(range(shape[0])).changes(world.scenes())
     return observation
 
 

@@ -41,8 +41,8 @@ class Readings(NamedTuple):
 class Feedback(NamedTuple):
     """What came of this tick's actions."""
 
-    values: Array
-    """The reward, the parts of the action, and the environment's measures."""
+    values: Array | None
+    """The reward, the parts of the action, and the environment's measures. None if the world has failed to step."""
 
 
 class Actions(NamedTuple):

@@ -60,6 +60,8 @@ class Environment(ABC):
     observation_size: int
     actions: ActionSpace
     agents_per_world: int = 1
+    sensor_names: tuple[str, ...] = ()
+    """By which an agent file may give the positions of the observation."""
     measures: tuple[str, ...] = ()
     """Names of figures other than the reward. Results hold their means over the steps."""
 

@@ -1,5 +1,6 @@
 """The actions that an environment accepts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +16,8 @@ class ActionSpace:
 
     low: Array
     high: Array
+    whole: Array | None = None
+    """Where the bounds are floats: flags the parts that must be whole all the same."""
 
     @classmethod
     def discrete(cls, count: int, start: int = 0) -> Self:
@@ -23,6 +26,18 @@ class ActionSpace:
     @classmethod
     def box(cls, low: ArrayLike, high: ArrayLike, dtype: DTypeLike = np.float64) -> Self:
         return cls(np.ravel(low).astype(dtype), np.ravel(high).astype(dtype))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        floats = [part.low.dtype for part in parts if part.low.dtype.kind == "f"]
+        dtype = np.result_type(*floats) if floats else np.dtype(np.int64)
+        low, high = np.hstack([(part.low, part.high) for part in parts]).astype(dtype)
+        whole = np.concatenate([np.full(part.size, part.low.dtype.kind != "f") for part in parts])
+        return cls(low, high, whole if floats and whole.any() else None)
+
+    @property
+    def nearest_to_zero(self) -> Array:
+        return np.clip(np.zeros(self.size), self.low, self.high)
 
     @property
     def size(self) -> int:
@@ -35,6 +50,8 @@ class ActionSpace:
             with np.errstate(over="ignore"):
                 actions = actions.astype(self.low.dtype, copy=False)
             well_formed = np.isfinite(actions)
+            if self.whole is not None:
+                well_formed &= ~self.whole | (actions == np.floor(actions))
         else:
             well_formed = actions == np.floor(actions)
         allowed: Array = well_formed & (self.low <= actions) & (actions <= self.high)
@@ -48,7 +65,8 @@ class ActionSpace:
     def refusal(self, action: Array) -> str:
         """Why an action that is not in the space is not."""
         part = int(self.allows(action).argmin())
-        kind = "number" if self.low.dtype.kind == "f" else "whole number"
+        is_whole = self.low.dtype.kind != "f" or (self.whole is not None and self.whole[part])
+        kind = "whole number" if is_whole else "number"
         subject = "it" if self.size == 1 else f"its part {part}"
         bounds = f"from {self.low[part]!s} to {self.high[part]!s}"
         return f"{action[part]:.15g} is outside the action space: {subject} must be a {kind} {bounds}"

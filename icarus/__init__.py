@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from icarus.actors.messages import Advice, Beliefs, Plans, Situation
     from icarus.actors.meta.module import Meta
     from icarus.actors.motor.module import Motor
+    from icarus.actors.planning.module import Planning
     from icarus.actors.recognition.module import Recognition
     from icarus.actors.sensing.module import Sensing
-    from icarus.api import check, load, new, resume, run, status
+    from icarus.api import check, load, new, resume, run, send, status
     from icarus.concepts.estimator import Concepts
     from icarus.environments.messages import Actions, Percepts, Reads
     from icarus.environments.protocol import Environment, Outcome, Scene
     from icarus.environments.spaces import ActionSpace
     from icarus.experiments import reproduce
     from icarus.goals.goal_tree import GoalTree
+    from icarus.handle import Run, start
     from icarus.planning.planner import Planner
     from icarus.planning.plans import Plan
     from icarus.result import Result
@@ -41,10 +43,12 @@ __all__ = [
     "Percepts",
     "Plan",
     "Planner",
+    "Planning",
     "Plans",
     "Reads",
     "Recognition",
     "Result",
+    "Run",
     "RunFailed",
     "Scene",
     "Sensing",
@@ -57,6 +61,8 @@ __all__ = [
     "reproduce",
     "resume",
     "run",
+    "send",
+    "start",
     "status",
 ]
 
@@ -68,6 +74,7 @@ _HOMES = (
     "environments.messages",
     "actors.messages",
     "api",
+    "handle",
     "experiments",
     "goals.goal_tree",
     "planning.planner",
@@ -78,6 +85,7 @@ _HOMES = (
     "actors.recognition.module",
     "actors.goals.module",
     "actors.meta.module",
+    "actors.planning.module",
 )
 
 

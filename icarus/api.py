@@ -1,6 +1,6 @@
 """What the command line does, for Python."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
@@ -10,9 +10,11 @@ from icarus import agents as agent_files
 from icarus.knowledge.agent_file import read_text
 from icarus.knowledge.planning_options import with_absolute_paths
 from icarus.result import Result
+from icarus.runtime import cluster
 from icarus.runtime.checkpoints import Checkpoints
-from icarus.runtime.errors import UsageError, blaming, did_you_mean
+from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.layouts import Layout
+from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.settings import DEFAULT_STEPS, Settings, digest, write_agent
 
@@ -35,38 +37,44 @@ def run(
     memory: Place | None = None,
     out: Place | None = None,
     overrides: Mapping[str, Any] | None = None,
+    address: str | None = None,
     progress: bool = False,
+    on_start: Callable[[Path], object] | None = None,
 ) -> Result:
     """Runs copies of an agent, given as a file or a built-in name: by default one world's worth, for 1,000 steps.
 
     Each stops at the first of `steps` and `episodes`. `overrides` maps dotted keys of the agent file to values.
     `memory` is a saved one to start from, which is left as it is; what the run learns goes to `memory` in its folder.
+    `address` is that of a running Ray to use. `on_start` is called with the run folder before the first step.
     Ctrl-C writes a checkpoint and then raises KeyboardInterrupt.
     """
     from icarus import run_memory
     from icarus.actors.memory import saved
-    from icarus.launcher import launch, planned
+    from icarus.launcher import launch
+    from icarus.run_plan import planned
     from icarus.teaching import taught
 
     steps = DEFAULT_STEPS if steps is None and episodes is None else steps
     spread = {"layout": layout, "cohorts": cohorts, "shards": shards}
     settings, text = _request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, **spread)
-    with planned(settings, text) as plan, ExitStack() as plans:
-        count = plan.worlds * plan.binding.agents_per_world
-        start = None if memory is None else run_memory.open_start(Path(memory).expanduser(), plan.binding.agent, count)
-        taught(plan.binding, start or saved.Memory())  # finds what is missing before there is a folder
-        if start and (inherited := run_memory.inherited_options(start, plan.binding.agent)):
+    with cluster.connected(address), planned(settings, text) as plan, ExitStack() as plans:
+        starts = {} if memory is None else run_memory.open_starts(Path(memory).expanduser(), plan.bindings, plan.worlds)
+        inherited: dict[str, Any] = {}
+        for role, binding in plan.bindings.items():
+            taught(binding, starts.get(role) or saved.Memory())  # finds what is missing before there is a folder
+            inherited |= run_memory.inherited_options(starts.get(role) or saved.Memory(), role, binding.agent)
+        if inherited:
             settings = settings.changed(overrides=settings.overrides | inherited)
             plan = plans.enter_context(planned(settings, text))
+        counts = {role: plan.worlds * binding.agents_per_world for role, binding in plan.bindings.items()}
         name = Path(settings.agent).stem
         folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out).expanduser())
         with folder.owned() as lock:
             write_agent(folder.path, text)
-            if start:
-                saved.write(folder.path / run_memory.START, start)
-                del start
-            settings.write(folder.path)
-            launch(plan, folder, lock, 0, progress=progress)
+            for role in list(starts):
+                saved.write(folder.path / of_role(run_memory.START, role), starts.pop(role))
+            settings.changed(agents_by_role=counts).write(folder.path)
+            launch(plan, folder, lock, 0, progress=progress, on_start=on_start)
     return Result.read(folder)
 
 
@@ -77,10 +85,12 @@ def resume(
     layout: Layout | None = None,
     cohorts: int | None = None,
     shards: int | None = None,
+    address: str | None = None,
     progress: bool = False,
 ) -> Result:
     """Goes on from a run's latest checkpoint. `steps` is the new total. It imports the Python that the agent names."""
-    from icarus.launcher import launch, planned
+    from icarus.launcher import launch
+    from icarus.run_plan import planned
 
     folder = RunFolder.open(Path(run).expanduser())
     with folder.owned() as lock:
@@ -93,10 +103,22 @@ def resume(
                 raise UsageError(f"steps: is the new total, and {folder.path} has taken {start:,} already")
         unexported = (folder.path / EXPORT_DUE).exists()
         if before.state != "finished" or before.checkpoint != start or steps not in (None, start) or unexported:
-            with planned(settings, settings.read_agent(folder.path)) as plan:
+            with cluster.connected(address), planned(settings, settings.read_agent(folder.path)) as plan:
                 settings.write(folder.path)
                 launch(plan, folder, lock, before.generation + 1, progress=progress)
     return Result.read(folder)
+
+
+def send(
+    run: Place, goal: str, *, agents: Iterable[int] | None = None, priority: float = 1.0, role: str | None = None
+) -> int:
+    """Posts a goal to these agents of a run that is going, or to all. Returns the step at which they get it.
+
+    It imports the Python that the agent names.
+    """
+    from icarus.sending import send_goal
+
+    return send_goal(RunFolder.open(Path(run).expanduser()), goal, agents, priority, role or "")
 
 
 def status(run: Place) -> Status:
@@ -109,28 +131,17 @@ def load(run: Place) -> Result:
     return Result.read(RunFolder.open(Path(run).expanduser()))
 
 
-def check(agent: Place, *, overrides: Mapping[str, Any] | None = None) -> "Agent":
-    """Raises UsageError at the first mistake in an agent file, or in how it fits its environment."""
-    from icarus.environments.checker import check_behaviour
-    from icarus.launcher import planned
-    from icarus.runtime.trial import check_modules
+def check(
+    agent: Place, *, overrides: Mapping[str, Any] | None = None, address: str | None = None
+) -> "dict[str, Agent]":
+    """Raises UsageError at the first mistake in an agent file, or broken rule of its environment, which it steps."""
+    from icarus.checking import check_plan
+    from icarus.run_plan import planned
 
-    request = _request(agent, overrides, agents=None, steps=None, episodes=None, seed=0, layout="inline", cohorts=None)
-    with planned(*request) as plan:
-        checked = plan.binding.agent
-        if checked.sections.environment.world:
-            with blaming("the environment"), checked.file.at("environment", "world"):
-                check_behaviour(plan.binding.make)
-        sections = checked.sections
-        meets_objects = checked.arguments.gates or (
-            sections.recognition and (sections.recognition.focus or sections.recognition.track)
-        )
-        if sections.functions or checked.replaces_modules or checked.planning or checked.limb or meets_objects:
-            # Agents that share a memory do depend on one another, so the trial gives them private ones.
-            private = request[0].changed(overrides={**request[0].overrides, "memory.scope": "private"})
-            with planned(private, request[1]) as trial, blaming("a trial of the agent"), checked.file.at():
-                check_modules(trial.graph.phases, trial.graph.factories, trial.binding.agents_per_world)
-        return checked
+    request = _request(agent, overrides, agents=None, steps=None, episodes=None, seed=0, layout="split", cohorts=None)
+    with cluster.connected(address), planned(*request) as plan:
+        check_plan(plan)
+        return {role: binding.agent for role, binding in plan.bindings.items()}
 
 
 def new(name: Place, *, template: str | None = None) -> Path:

@@ -50,6 +50,9 @@ CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that r
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
 ]
+AddressOption = Annotated[
+    str | None, typer.Option(help="A running Ray to use, as HOST:PORT or auto.  [default: a private one]")
+]
 _LAYOUT_HELP = "A Ray actor for each module, one for each cohort, or no Ray."
 _SHARDS_HELP = "Actors that hold a shared memory. A private one has a shard for each cohort."
 
@@ -67,12 +70,13 @@ def run(
     memory: Annotated[Path | None, typer.Option(help="A saved memory to start from. It is left as it is.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run folder.  [default: a new one under runs/]")] = None,
     overrides: SetOption = None,
+    address: AddressOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run copies of an agent."""
     options: dict[str, Any] = {"agents": agents, "steps": steps, "episodes": episodes, "seed": seed, "out": out}
     options |= {"layout": layout, "cohorts": cohorts, "shards": shards, "memory": memory}
-    options |= {"overrides": _parse(overrides), "progress": True}
+    options |= {"overrides": _parse(overrides), "address": address, "progress": True}
     _report(lambda: icarus.run(agent, **options), as_json)
 
 
@@ -83,11 +87,12 @@ def resume(
     layout: Annotated[Layout | None, typer.Option(help=_LAYOUT_HELP)] = None,
     cohorts: CohortsOption = None,
     shards: Annotated[int | None, typer.Option(help=_SHARDS_HELP)] = None,
+    address: AddressOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Go on from a run's latest checkpoint."""
     options: dict[str, Any] = {"steps": steps, "layout": layout, "cohorts": cohorts, "shards": shards, "progress": True}
-    _report(lambda: icarus.resume(run, **options), as_json)
+    _report(lambda: icarus.resume(run, address=address, **options), as_json)
 
 
 @app.command()
@@ -99,25 +104,43 @@ def status(run: RunArgument, as_json: JsonOption = False) -> None:
         return
     checkpoint = "no checkpoint" if now.checkpoint is None else f"checkpoint at step {now.checkpoint:,}"
     print(f"{now.state} at step {now.step:,} ({now.progress:.0%}); {checkpoint}")
+    width = max((len(actor["module"]) for actor in now.actors), default=0)
     if now.actors:
-        print(f"{'module':12} {'cohort':>6} {'pid':>8} {'messages':>12}  node")
+        print(f"{'module':{width}} {'cohort':>6} {'pid':>8} {'messages':>12}  node")
     for actor in now.actors:
         cohort = "" if actor["cohort"] is None else actor["cohort"]
-        print(f"{actor['module']:12} {cohort:>6} {actor['pid']:>8} {actor['messages']:>12,}  {actor['node']:.12}")
+        print(f"{actor['module']:{width}} {cohort:>6} {actor['pid']:>8} {actor['messages']:>12,}  {actor['node']:.12}")
     if now.message:
         print(now.message)
 
 
 @app.command()
-def check(agent: AgentArgument, overrides: SetOption = None, as_json: JsonOption = False) -> None:
-    """Find mistakes in an agent file without running it."""
+def send(
+    run: RunArgument,
+    goal: Annotated[str, typer.Argument(metavar="GOAL", help="In PDDL, such as '(on a b)'.")],
+    agent: Annotated[list[int] | None, typer.Option(help="An agent to send it to.  [default: all]")] = None,
+    priority: Annotated[float, typer.Option(help="The higher wins.")] = 1.0,
+    role: Annotated[str | None, typer.Option(help="In a team, the role of the agents.")] = None,
+) -> None:
+    """Send a goal to the agents of a run that is going."""
+    print(f"sent at step {icarus.send(run, goal, agents=agent, priority=priority, role=role):,}")
+
+
+@app.command()
+def check(
+    agent: AgentArgument, overrides: SetOption = None, address: AddressOption = None, as_json: JsonOption = False
+) -> None:
+    """Find mistakes in an agent file, and try its environment for a few steps."""
     with _stdout_reserved():
-        checked = icarus.check(agent, overrides=_parse(overrides))
-    states, sensors, policy = [state.name for state in checked.states], checked.sensors, checked.sections.sensing.policy
+        by_role = icarus.check(agent, overrides=_parse(overrides), address=address)
+    found: dict[str, Any] = {}
+    for role, each in by_role.items():
+        states, policy = [state.name for state in each.states], each.sections.sensing.policy
+        found[role] = {"states": states, "sensors": each.sensors, "policy": policy}
+        if not as_json:
+            print(f"{each.file.label}: ok (states: {len(states)}, sensors: {len(each.sensors)}, policy: {policy})")
     if as_json:
-        print(json.dumps({"states": states, "sensors": sensors, "policy": policy}))
-    else:
-        print(f"{agent}: ok (states: {len(states)}, sensors: {len(sensors)}, policy: {policy})")
+        print(json.dumps(found.get("") or {"roles": found}))
 
 
 @app.command()
@@ -196,7 +219,7 @@ def _print_summary(result: "Result", as_json: bool) -> None:
         "episodes": result.finished_episodes,
         "mean return": result.mean_return,
         "sensing rate": result.sensing_rate,
-        **{f"  {name}": value for name, value in result.metrics.items() if value},
+        **{f"  {name}": value for name, value in result.metrics.items() if value or name == "missed_deadlines"},
         "fingerprint": result.fingerprint,
         "run folder": result.folder,
     }
@@ -204,7 +227,7 @@ def _print_summary(result: "Result", as_json: bool) -> None:
     for name, value in rows.items():
         shown = f"{value:,.6g}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
         print(f"{name:{width}}  {'none' if shown is None else shown}")
-    if 2 * result.agents <= result.finished_episodes <= _MOST_EPISODES_PLOTTED:
+    if 2 * result.agents <= result.finished_episodes <= _MOST_EPISODES_PLOTTED and "role" not in result.episodes:
         _print_curve(result)
 
 

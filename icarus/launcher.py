@@ -1,92 +1,45 @@
-"""The launcher builds a run's graph, starts it in the chosen layout, and waits. No message passes through it."""
+"""The launcher starts a run's graph in the chosen layout, and waits. No message passes through it."""
 
-import os
 import signal
-import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-import psutil
-
 from icarus import run_memory
 from icarus.actors.memory import saved
-from icarus.actors.sensing.tracking import bytes_per_agent
-from icarus.environments.binding import Binding, bind
-from icarus.knowledge import agent_file
-from icarus.knowledge.agent import resolve
+from icarus.environments.binding import Binding
 from icarus.progress import following
-from icarus.runtime import tables
+from icarus.run_plan import RunPlan
+from icarus.runtime import cluster, tables
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import IcarusError, Stopped, UsageError
 from icarus.runtime.graph import Table
 from icarus.runtime.job import Job, Parcel
+from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.runtime.scratch import scratch_folder
-from icarus.runtime.user_code import importable
-from icarus.settings import MAX_COHORTS, Settings
 from icarus.teaching import taught
-from icarus.wiring import Graph, wire
-
-_AGENTS_WORTH_A_COHORT = {"split": 20_000, "packed": 500}
-"""An agent that recognises or plans is so much work that it counts as packed."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A run that has passed every check that needs no folder."""
-
-    settings: Settings
-    binding: Binding
-    graph: Graph
-    worlds: int
-    cohorts: int
-    import_path: tuple[str, ...]
-
-
-@contextmanager
-def planned(settings: Settings, text: str) -> Iterator[Plan]:
-    """The user's own Python can be imported for as long as the plan is open."""
-    folder = Path(settings.code_folder) if settings.code_folder else None
-    import_path = tuple(str(Path(entry).absolute()) for entry in sys.path)
-    with importable(folder):
-        binding = bind(resolve(agent_file.parse(text, settings.agent, folder, settings.overrides)), settings.seed)
-        graph = wire(binding := taught(binding, None), settings.episodes)
-        worlds, left_over = divmod(settings.agents or binding.agents_per_world, binding.agents_per_world)
-        if left_over:
-            raise UsageError(f"agents: should be a multiple of {binding.agents_per_world}, the agents in each world")
-        _refuse_beyond_memory(binding, worlds * binding.agents_per_world)
-        cohorts = min(settings.cohorts or _default_cohorts(settings, binding), worlds)
-        yield Plan(settings, binding, graph, worlds, cohorts, import_path)
-
-
-def _refuse_beyond_memory(binding: Binding, agents: int) -> None:
-    needed, present = agents * bytes_per_agent(binding.agent), psutil.virtual_memory().total
-    if needed > present:
-        raise UsageError(f"agents: {agents:,} need over {needed / 1e9:,.0f} GB; this machine has {present / 1e9:,.0f}")
-
-
-def _default_cohorts(settings: Settings, binding: Binding) -> int:
-    if settings.layout == "inline":
-        return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    worth = _AGENTS_WORTH_A_COHORT["packed" if binding.agent.planning or binding.agent.beliefs else settings.layout]
-    return max(1, min(cores, MAX_COHORTS, (settings.agents or 1) // worth))
-
-
-def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, progress: bool) -> None:
+def launch(
+    plan: RunPlan,
+    folder: RunFolder,
+    lock: BinaryIO,
+    generation: int,
+    *,
+    progress: bool,
+    on_start: Callable[[Path], object] | None = None,
+) -> None:
     """Runs from the latest checkpoint, if any. After Ctrl-C it checkpoints, and then raises KeyboardInterrupt."""
     checkpoints = Checkpoints(folder.path)
     start = checkpoints.latest()
-    if (memory := folder.path.absolute() / run_memory.START).exists():
-        binding = replace(plan.binding, memory=memory if start is None else None)
-        if binding.agent.limb or binding.agent.sections.generators:  # a memory may be large, and others need none of it
-            binding = taught(binding, saved.read(memory))
-        plan = replace(plan, binding=binding, graph=wire(binding, plan.settings.episodes))
+    plan = replace(
+        plan, bindings={role: _remembering(each, role, folder, start) for role, each in plan.bindings.items()}
+    )
     job = _job(plan, folder.path, generation, start)
     folder.write_status(Status("running", step=start or 0, checkpoint=start, generation=generation))
     (folder.path / EXPORT_DUE).touch()
@@ -97,9 +50,10 @@ def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, pr
     title = f"{Path(plan.settings.agent).stem}, {agents:,} agent{'s' * (agents > 1)}"
     try:
         with following(folder, title, bar=progress), _stopping_on_signals(folder):
+            if on_start:
+                on_start(folder.path)
             _run(job, lock)
-            run_memory.export(folder.path, plan.binding, plan.worlds)
-            (folder.path / EXPORT_DUE).unlink()
+            _export(plan, folder)
     except KeyboardInterrupt:
         folder.mark_ended("stopped")
         raise Stopped(folder.path) from None
@@ -108,10 +62,27 @@ def launch(plan: Plan, folder: RunFolder, lock: BinaryIO, generation: int, *, pr
             error.folder = folder.path
         with suppress(OSError, UsageError):
             folder.mark_ended("failed", str(error))
+            if checkpoints.latest() != start:
+                _export(plan, folder)
         raise
 
 
-def _job(plan: Plan, folder: Path, generation: int, start: int | None) -> Job:
+def _remembering(binding: Binding, role: str, folder: RunFolder, start: int | None) -> Binding:
+    if not (memory := folder.path.absolute() / of_role(run_memory.START, role)).exists():
+        return binding
+    binding = replace(binding, memory=memory if start is None else None)
+    if binding.agent.limb or binding.agent.sections.generators:  # a memory may be large, and others need none of it
+        return taught(binding, saved.read(memory))
+    return binding
+
+
+def _export(plan: RunPlan, folder: RunFolder) -> None:
+    for role, binding in plan.bindings.items():
+        run_memory.export(folder.path, role, binding, plan.worlds)
+    (folder.path / EXPORT_DUE).unlink()
+
+
+def _job(plan: RunPlan, folder: Path, generation: int, start: int | None) -> Job:
     settings, agent = plan.settings, plan.binding.agent
     return Job(
         folder=folder.absolute(),
@@ -119,12 +90,13 @@ def _job(plan: Plan, folder: Path, generation: int, start: int | None) -> Job:
         phases=Parcel(plan.graph.phases),
         factories={name: Parcel(factory) for name, factory in plan.graph.factories.items()},
         worlds=plan.worlds,
-        agents_per_world=plan.binding.agents_per_world,
+        agents_per_world=plan.agents_per_world,
         cohorts=plan.cohorts,
         shared=plan.graph.shared,
         shards=settings.shards,
         seed=settings.seed,
-        steps=settings.steps,
+        steps=None if plan.binding.rate else settings.steps,
+        is_real_time=bool(plan.binding.rate),
         generation=generation,
         start=start,
         checkpoint_seconds=agent.sections.checkpoint.seconds,
@@ -141,7 +113,7 @@ def _run(job: Job, lock: BinaryIO) -> None:
 
         return run_inline(job)
     with scratch_folder() as scratch:
-        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        if cluster.is_connected():
             from icarus.runtime.ray_actors import run_on_ray
 
             return run_on_ray(job, scratch)

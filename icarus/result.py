@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError
+from icarus.runtime.roles import of_role, split_role
 from icarus.runtime.run_folder import RunFolder, State
-from icarus.runtime.tables import files_up_to
+from icarus.runtime.tables import read_table
 
 if TYPE_CHECKING:
     import pandas
@@ -37,31 +39,28 @@ class Result:
         status, step = folder.status(), checkpoints.latest()
         if step is None:
             raise UsageError(f"{folder.path}: the run has no checkpoint yet, and so no results")
-        totals = checkpoints.totals(step)
-        agent_steps, episodes = int(totals["steps"].sum()), int(totals["finished"].sum())
+        by_role = checkpoints.totals(step)
 
-        def means(prefix: str) -> dict[str, float | None]:
-            named = {name.removeprefix(prefix): sums for name, sums in totals.items() if name.startswith(prefix)}
-            return {name: _ratio(sums.sum(), agent_steps) for name, sums in named.items()}
+        def sums(name: str) -> Any:
+            return sum(totals[name].sum() for totals in by_role.values())
 
-        reads = [counts.sum() for name, counts in totals.items() if name.startswith("reads.")]
+        reads = [
+            (own[name].sum(), own["steps"].sum()) for own in by_role.values() for name in own if name[:6] == "reads."
+        ]
+        metrics = {name: value for role, totals in by_role.items() for name, value in _metrics(role, totals).items()}
+        traces = b"".join(totals["trace"].astype("<u8").tobytes() for totals in by_role.values())
         return cls(
             folder=folder.path.absolute(),
             state=status.state,
             step=step,
-            agents=len(totals["steps"]),
-            agent_steps=agent_steps,
-            finished_episodes=episodes,
-            mean_return=_ratio(totals["finished_return"].sum(), episodes),
-            sensing_rate=_ratio(sum(reads), len(reads) * agent_steps),
+            agents=sum(len(totals["steps"]) for totals in by_role.values()),
+            agent_steps=int(sums("steps")),
+            finished_episodes=int(sums("finished")),
+            mean_return=_ratio(sums("finished_return"), sums("finished")),
+            sensing_rate=_ratio(sum(count for count, _ in reads), sum(steps for _, steps in reads)),
             seconds=checkpoints.seconds(step),
-            fingerprint=hashlib.sha256(totals["trace"].astype("<u8").tobytes()).hexdigest()[:32],
-            metrics={
-                **{f"sensing_rate_{name}": rate for name, rate in means("reads.").items()},
-                **means("mean."),
-                **{name[6:]: int(counts.sum()) for name, counts in totals.items() if name.startswith("total.")},
-                "interrupted_episodes": int(totals["interrupted"].sum()),
-            },
+            fingerprint=hashlib.sha256(traces).hexdigest()[:32],
+            metrics=metrics | {"interrupted_episodes": int(sums("interrupted"))} | _punctuality(folder.path, step),
             actors=status.actors,
         )
 
@@ -83,25 +82,52 @@ class Result:
         """A row for the onset of each anomaly, by agent and then in order."""
         return self._table("anomalies", "step")
 
+    @cached_property
+    def timing(self) -> "pandas.DataFrame":
+        """In real time, a row for each step of each cohort: whether it met its deadline, and the latency."""
+        return self._table("timing", "step")
+
     def summary(self) -> dict[str, Any]:
         """What `icarus run --json` prints."""
         summary = {each.name.removeprefix("finished_"): getattr(self, each.name) for each in fields(self)}
         return summary | {"folder": str(self.folder)}
 
     def _table(self, name: str, order: str) -> "pandas.DataFrame":
+        """A team's has the column `role` first."""
         import pandas
-        import pyarrow
-        import pyarrow.parquet
 
-        tables = []
-        for path in files_up_to(self.folder / name, self.step):
-            try:
-                tables.append(pyarrow.parquet.read_table(path))
-            except (OSError, pyarrow.ArrowException) as error:
-                raise UsageError(f"{path}: damaged: {error}") from None
-        if not tables:
-            return pandas.DataFrame()
-        return pyarrow.concat_tables(tables).sort_by([("agent", "ascending"), (order, "ascending")]).to_pandas()
+        frames = []
+        for folder in sorted([self.folder / name, *self.folder.glob(of_role(name, "*"))]):
+            if (table := read_table(folder, self.step)) is not None:
+                frames.append(table.sort_by([("agent", "ascending"), (order, "ascending")]).to_pandas())
+                if role := split_role(folder.name)[1]:
+                    frames[-1].insert(0, "role", role)
+        return pandas.concat(frames, ignore_index=True) if frames else pandas.DataFrame()
+
+
+def _metrics(role: str, totals: Mapping[str, Any]) -> dict[str, float | None]:
+    def named(prefix: str) -> list[tuple[str, Any]]:
+        return [(name.removeprefix(prefix), rows.sum()) for name, rows in totals.items() if name.startswith(prefix)]
+
+    steps = totals["steps"].sum()
+    metrics = {
+        **({"mean_return": _ratio(totals["finished_return"].sum(), totals["finished"].sum())} if role else {}),
+        **{f"sensing_rate_{name}": _ratio(reads, steps) for name, reads in named("reads.")},
+        **{name: _ratio(total, steps) for name, total in named("mean.")},
+        **{name: int(total) for name, total in named("total.")},
+    }
+    return {of_role(name, role): value for name, value in metrics.items()}
+
+
+def _punctuality(run: Path, step: int) -> dict[str, float | None]:
+    """Of a run in real time."""
+    if (timing := read_table(run / "timing", step)) is None:
+        return {}
+    import numpy as np
+
+    quantiles = np.nanquantile(timing["latency"].to_numpy(), [0.5, 0.99, 1]).tolist()
+    latencies = dict(zip(("latency_median", "latency_99th", "latency_most"), quantiles, strict=True))
+    return {"deadlines": len(timing), "missed_deadlines": int((~timing["met"].to_numpy()).sum()), **latencies}
 
 
 def _ratio(total: float, count: int) -> float | None:

@@ -1,5 +1,6 @@
 """A run's saved memories: the one that it starts from, and the one that it leaves."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,23 @@ from icarus.environments.binding import Binding
 from icarus.knowledge.agent import Agent
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError
+from icarus.runtime.roles import of_role
 
 START, EXPORT = "start.memory", "memory"
 _WORLDS_AT_ONCE = 100_000
 
 
-def open_start(path: Path, agent: Agent, agents: int) -> Memory:
+def open_starts(path: Path, bindings: Mapping[str, Binding], worlds: int) -> dict[str, Memory]:
+    """By role. Of a team's memories, which have the roles after their name, there must be at least one."""
+    paths = {role: Path(of_role(str(path), role)) for role in bindings}
+    found = {role: own for role, own in paths.items() if own.exists()} or paths
+    return {
+        role: _open_start(own, bindings[role].agent, worlds * bindings[role].agents_per_world)
+        for role, own in found.items()
+    }
+
+
+def _open_start(path: Path, agent: Agent, agents: int) -> Memory:
     """The memory, as the agents will take it up. One that they could make no use of is a mistake."""
     memory, sections = saved.read(path), agent.sections
     recognises = sections.recognition is not None and memory.hierarchies > 0
@@ -63,24 +75,24 @@ def _serves_goals(path: Path, memory: Memory, agent: Agent) -> bool:
     return bool(stored) or any(each.name in memory.goals for each in agent.sections.generators)
 
 
-def inherited_options(memory: Memory, agent: Agent) -> dict[str, Any]:
+def inherited_options(memory: Memory, role: str, agent: Agent) -> dict[str, Any]:
     """Overrides that keep the memory's options, where the agent file sets none."""
     section = agent.sections.recognition
     return {
-        f"recognition.{name}": getattr(group, name)
+        f"roles.{role}." * bool(role) + f"recognition.{name}": getattr(group, name)
         for group in memory.objects[:1]
         for name in ("acuity", "cutoff", "weights")
         if section and name not in section.model_fields_set and getattr(group, name) != getattr(section, name)
     }
 
 
-def export(run: Path, binding: Binding, worlds: int) -> None:
+def export(run: Path, role: str, binding: Binding, worlds: int) -> None:
     """Writes what the agents knew at the latest checkpoint, with whatever they started from and did not use."""
-    checkpoints = Checkpoints(run)
+    checkpoints = Checkpoints(run, role)
     tick = checkpoints.latest()
     if tick is None:
         return
-    start = saved.read(run / START) if (run / START).exists() else Memory()
+    start = saved.read(path) if (path := run / of_role(START, role)).exists() else Memory()
     objects = _objects(checkpoints, tick, binding.agent, worlds)
     sensing = _sensing(checkpoints, tick, binding, worlds, start.sensing)
     plans = {**start.plans, **_plans(checkpoints, tick, binding.agent, worlds)}
@@ -90,8 +102,8 @@ def export(run: Path, binding: Binding, worlds: int) -> None:
     learned = objects or start.objects, sensing or start.sensing, plans, {**start.goals, **binding.trees}
     charts = _charts(checkpoints, tick, binding.agent, worlds) or start.charts
     if any(memory := Memory(*learned, troubles, movements, practice, charts)):
-        with saved.locked(run / EXPORT):
-            saved.write(run / EXPORT, memory)
+        with saved.locked(path := run / of_role(EXPORT, role)):
+            saved.write(path, memory)
 
 
 def _objects(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> tuple[Packed, ...]:

@@ -49,6 +49,8 @@ class Settings(BaseModel):
     cohorts: Annotated[Whole, Field(ge=1, le=MAX_COHORTS)] | None
     """None leaves it to the layout and the machine."""
     shards: Annotated[Whole, Field(ge=1, le=MAX_SHARDS)] = 1
+    agents_by_role: dict[str, int] = {}
+    """As the environment has turned out to have them."""
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:

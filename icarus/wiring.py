@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from icarus.actors.messages import (
     Advice,
@@ -33,31 +32,21 @@ from icarus.actors.sensing.experience import Experience
 from icarus.actors.sensing.module import Sensing
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads
-from icarus.environments.module import EnvironmentModule
 from icarus.knowledge.agent import import_callable
-from icarus.runtime.graph import Edge, Phase, Table, check_wiring
+from icarus.runtime.graph import Edge, Phase, Table
 from icarus.runtime.module import Cohort, Module
 
-Factory = Callable[[Cohort], Module]
+ModuleMaker = Callable[[Cohort, Binding], Module]
 
-_NEWS, _REQUESTS = Edge("news", News, loose=True), Edge("requests", Requests, loose=True)
-_VERDICTS = Edge("verdicts", Setbacks, loose=True)
-
-
-class Graph(NamedTuple):
-    phases: tuple[Phase, ...]
-    factories: dict[str, Factory]
-    shared: tuple[str, ...]
-    """The modules that serve all cohorts."""
+_NEWS, _VERDICTS = Edge("news", News, loose=True), Edge("verdicts", Setbacks, loose=True)
 
 
-def wire(binding: Binding, episodes: int | None) -> Graph:
-    """Modules that the agent does not use are neither imported nor started."""
+def wire(binding: Binding) -> tuple[tuple[Phase, ...], dict[str, ModuleMaker]]:
+    """All modules but the environment. Those that the agent does not use are neither imported nor started."""
     sections, sensing_keys = binding.agent.sections, Experience(binding.agent).keys
     tabulate(binding.agent, binding.actions)  # finds a bad action before anything starts
     shared = sections.memory.scope == "shared"
     phases = _phases(binding, shared and bool(sensing_keys))
-    check_wiring(phases)
     modules: dict[str, type[Module]] = {"sensing": Sensing}
     if sections.recognition:
         from icarus.actors.recognition.module import Recognition
@@ -85,15 +74,12 @@ def wire(binding: Binding, episodes: int | None) -> Graph:
 
         modules["planning"] = Planning
     modules["motor"] = Motor
-    factories: dict[str, Factory] = {"environment": partial(EnvironmentModule, binding=binding, episodes=episodes)}
-    for name, built_in in modules.items():
-        factories[name] = partial(_make, _replacement(binding, name, phases) or built_in, binding)
-    if not any(phase.module == "memory" for phase in phases):
-        return Graph(phases, factories, ())
-    from icarus.actors.memory.module import Shard
+    makers: dict[str, ModuleMaker] = {name: _replacement(binding, name, phases) or own for name, own in modules.items()}
+    if any(phase.module == "memory" for phase in phases):
+        from icarus.actors.memory.module import Shard
 
-    factories["memory"] = partial(Shard, binding=binding, sensing_keys=sensing_keys)
-    return Graph(phases, factories, ("memory",) if shared else ())
+        makers["memory"] = partial(Shard, sensing_keys=sensing_keys)
+    return phases, makers
 
 
 def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
@@ -104,7 +90,7 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
     needs: dict[Callable[[Edge, Edge], list[Phase]], object] = {
         partial(_recognising, shares_places): agent.sections.recognition,
         _glancing: binding.read_on_request and standing_sensors(agent).any(),
-        partial(_choosing if agent.motives else _planning, agent.sections.time.lag): agent.planning,
+        partial(_choosing if agent.motives else _planning, binding): agent.planning,
     }
     # Sensing hands the percepts on to itself through each of these.
     percepts = Edge("percepts", Percepts, loose=True)
@@ -134,15 +120,15 @@ def _glancing(percepts: Edge, held: Edge) -> list[Phase]:
     ]
 
 
-def _planning(lag: int, percepts: Edge, held: Edge) -> list[Phase]:
+def _planning(binding: Binding, percepts: Edge, held: Edge) -> list[Phase]:
     return [
         Phase("sensing", "report", (percepts,), (_NEWS, held)),
-        Phase("motor", "monitor", (_NEWS,), (_REQUESTS,)),
-        *_answering(lag),
+        Phase("motor", "monitor", (_NEWS,)),
+        *_answering(binding),
     ]
 
 
-def _choosing(lag: int, percepts: Edge, held: Edge) -> list[Phase]:
+def _choosing(binding: Binding, percepts: Edge, held: Edge) -> list[Phase]:
     briefing, setbacks = Edge("briefing", Briefing, loose=True), Edge("setbacks", Setbacks, loose=True)
     intentions = Edge("intentions", Intentions, loose=True)
     return [
@@ -150,17 +136,20 @@ def _choosing(lag: int, percepts: Edge, held: Edge) -> list[Phase]:
         Phase("goals", "note", (briefing,), (Table("anomalies"),)),
         Phase("motor", "watch", (_NEWS,), (setbacks,)),
         Phase("goals", "choose", (setbacks,), (intentions,)),
-        Phase("motor", "intend", (intentions,), (_REQUESTS,)),
-        *_answering(lag),
+        Phase("motor", "intend", (intentions,)),
+        *_answering(binding),
         Phase("motor", "relay", (), (_VERDICTS,)),
     ]
 
 
-def _answering(lag: int) -> list[Phase]:
-    plans, steps = Edge("plans", Plans, loose=True, lag=lag), Edge("steps", Steps, loose=True)
+def _answering(binding: Binding) -> list[Phase]:
+    lag, aside, steps = binding.agent.sections.time.lag, binding.plans_aside, Edge("steps", Steps, loose=True)
+    requests = Edge("requests", Requests, loose=True, aside=aside)
+    plans = Edge("plans", Plans, loose=True, lag=lag, aside=aside)
+    asking = [Phase("motor", "ask", (), (requests,)), Phase("planning", "think", (requests,), (plans,))]
+    receiving = Phase("motor", "receive", (plans,))
     return [
-        Phase("planning", "think", (_REQUESTS,), (plans,)),
-        Phase("motor", "receive", (plans,)),
+        *([receiving, *asking] if aside else [*asking, receiving]),
         Phase("motor", "pick", (), (steps,)),
         Phase("sensing", "follow", (steps,)),
     ]
@@ -270,7 +259,3 @@ def _accepts(function: object, arguments: int) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _make(module: Callable[[Cohort, Binding], Module], binding: Binding, cohort: Cohort) -> Module:
-    return module(cohort, binding)

@@ -16,6 +16,7 @@ from icarus.knowledge.logic import (
     Literal,
     Type,
     Variables,
+    as_text,
     conjunction,
     conjuncts,
     free_variables,
@@ -34,8 +35,8 @@ from icarus.knowledge.schema import (
 )
 from icarus.runtime.errors import UsageError, did_you_mean
 
-STANDING, REPAIR = "standing", "repair"
-"""The sources that every agent has: the goal of its environment or of [planning], and failed plans."""
+STANDING, REPAIR, SENT = "standing", "repair", "sent"
+"""The sources that every agent has: the goal of its environment or of [planning], failed plans, and the user."""
 _SECTIONS = ("goals", "drives", "generators", "explanations", "anomalies", "meta")
 
 
@@ -78,11 +79,17 @@ def read_motives(
     lists: dict[tuple[Key, ...], Any] = {(name,): getattr(sections, name) for name in _SECTIONS[1:4]}
     for key, entries in {("goals", "given"): goals.given, **lists}.items():
         for index, section in enumerate(entries):
-            if section.name in (*sources, REPAIR):
+            if section.name in (*sources, REPAIR, SENT):
                 raise file.mistake((*key, index, "name"), "another source of goals has this name")
             sources[section.name] = _SourceReader(file, domain, (*key, index)).read(section, expressions, sections)
-    repair = Source(SourceSection.model_construct(name=REPAIR), ("goals",))
-    return Motives(goals, _in_order(file, sources) | {REPAIR: repair}, meta if meta.advise else None)
+    others = {name: Source(SourceSection.model_construct(name=name), ("goals",)) for name in (REPAIR, SENT)}
+    return Motives(goals, _in_order(file, sources) | others, meta if meta.advise else None)
+
+
+def checked_goal(text: str, domain: Domain) -> str:
+    """A goal from outside the file, as the queue holds it."""
+    reader = _SourceReader(AgentFile("the goal to send", None, {}, ()), domain, ())
+    return as_text(reader.pattern(Source(SourceSection.model_construct(name=SENT), ()), {"goal": text}).goal)
 
 
 def _in_order(file: AgentFile, sources: dict[str, Source]) -> dict[str, Source]:
@@ -108,17 +115,17 @@ class _SourceReader:
     def read(self, section: SourceSection, expressions: Expressions, sections: AgentSections) -> Source:
         source = Source(section, self._place)
         if isinstance(section, GivenSection):
-            source = self._pattern(source, {"goal": section.goal})
+            source = self.pattern(source, {"goal": section.goal})
         elif isinstance(section, DriveSection):
-            source = self._pattern(source, {"match": section.match, "goal": section.goal})
+            source = self.pattern(source, {"match": section.match, "goal": section.goal})
             source = self._with_strength(source, section, expressions)
         elif isinstance(section, ExplanationSection):
             if section.surprise is None and sections.anomalies is None:
                 raise self._file.mistake(self._place, "needs a `surprise`, or else the file needs [anomalies]")
-            source = self._pattern(source, {"surprise": section.surprise, "cause": section.cause, "goal": section.goal})
+            source = self.pattern(source, {"surprise": section.surprise, "cause": section.cause, "goal": section.goal})
         return source._replace(named=tuple(self._domain.borrowed))
 
-    def _pattern(self, source: Source, texts: dict[str, str | None]) -> Source:
+    def pattern(self, source: Source, texts: dict[str, str | None]) -> Source:
         """Variables need no declaring. Those of the goal must occur in what comes before it."""
         before = " ".join(text for key, text in texts.items() if text and key != "goal")
         reader, formulas = FormulaReader(self._domain), dict[str, Formula]()

@@ -11,7 +11,8 @@ TIME_LIMIT = 60.0
 MEMORY_LIMIT = 4_000.0
 """In megabytes."""
 _SOURCES = re.compile(
-    r"environment\.(domain|problems)|planning\.(domain|problem)|generators\..+\.examples|skills\..+\.file"
+    r"roles\.\w+|(roles\.\w+\.)?"
+    r"(environment\.(domain|problems)|planning\.(domain|problem)|generators\..+\.examples|skills\..+\.file)"
 )
 
 

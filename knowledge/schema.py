@@ -12,14 +12,16 @@ from pydantic import (
 )
 
 from icarus.knowledge.arm import ArmSection, SkillSection
+from icarus.knowledge.attachment import EnvironmentSection, SensorSection
 from icarus.knowledge.concept_options import ACUITY, CUTOFF, MAX_WEIGHT, RANGES
-from icarus.knowledge.sections import Expression, Section, Steps, one_or_more
+from icarus.knowledge.sections import Expression, Section, Steps, one_or_more, short_for
 
 MAX_STATES = 1_000
 MAX_SENSORS = 1_000
 MAX_GOALS = 1_000
 MAX_NOTES = 100
 MAX_PRIORITY = 1e15
+MAX_RATE = 10_000
 
 
 def _nominal_value(value: object) -> str | bool:
@@ -40,37 +42,11 @@ def _name(name: str) -> str:
     return name
 
 
-def _short_for(key: str) -> BeforeValidator:
-    """Lets a bare value stand for a table that has only this key."""
-    return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
-
-
 Name = Annotated[str, AfterValidator(_name)]
 Action = Annotated[list[Expression], BeforeValidator(one_or_more)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Priority = Annotated[float, Field(ge=0, le=MAX_PRIORITY)]
 HalfLife = Annotated[float, Field(gt=0, le=1e15)]
-
-
-class EnvironmentSection(Section):
-    gymnasium: str | None = None
-    world: str | None = None
-    domain: str | None = None
-    problems: Annotated[list[str], BeforeValidator(one_or_more)] = []
-    options: dict[str, Any] = {}
-
-    @model_validator(mode="after")
-    def _names_one_environment(self) -> Self:
-        if [self.gymnasium, self.world, self.domain].count(None) != 2:
-            raise ValueError("needs exactly one of the keys 'gymnasium', 'world' and 'domain'")
-        if (self.domain is None) == bool(self.problems):
-            raise ValueError("the keys 'domain' and 'problems' go together")
-        return self
-
-
-class SensorSection(Section):
-    at: int = Field(ge=0)
-    cost: float = Field(default=1.0, ge=0)
 
 
 class SensingSection(Section):
@@ -100,7 +76,7 @@ class DurationSection(Section):
     sd: float = Field(default=0.1, ge=0, le=1e12)
 
 
-Literals = Annotated[list[Annotated[LiteralSection, _short_for("test")]], BeforeValidator(one_or_more)]
+Literals = Annotated[list[Annotated[LiteralSection, short_for("test")]], BeforeValidator(one_or_more)]
 
 
 class StateSection(Section):
@@ -111,7 +87,7 @@ class StateSection(Section):
     priority: Expression = 0
     step: str | None = None
     over: Annotated[list[Name], BeforeValidator(one_or_more), Field(max_length=3)] = []
-    duration: Annotated[DurationSection, _short_for("mean")] = DurationSection.model_construct()
+    duration: Annotated[DurationSection, short_for("mean")] = DurationSection.model_construct()
     target: Annotated[list[Expression], Field(min_length=3, max_length=3)] | None = None
     skill: str | None = None
     successors: Annotated[list[str], BeforeValidator(one_or_more)] | None = None
@@ -141,7 +117,7 @@ class OutcomeSection(Section):
 
 
 class RecognitionSection(Section):
-    beliefs: dict[Name, Annotated[BeliefSection, _short_for("attribute")]] = Field(default={}, max_length=MAX_SENSORS)
+    beliefs: dict[Name, Annotated[BeliefSection, short_for("attribute")]] = Field(default={}, max_length=MAX_SENSORS)
     outcomes: list[OutcomeSection] = Field(default=[], max_length=MAX_SENSORS)
     focus: str | None = None
     track: str | None = None
@@ -255,6 +231,7 @@ class MemorySection(Section):
 
 class TimeSection(Section):
     lag: int = Field(default=0, ge=0, le=1_000)
+    rate: float | None = Field(default=None, ge=0.01, le=MAX_RATE)
 
 
 class CheckpointSection(Section):
@@ -273,14 +250,14 @@ class ModulesSection(Section):
 
 class AgentSections(Section):
     environment: EnvironmentSection
-    sensors: dict[Name, Annotated[SensorSection, _short_for("at")]] = Field(default={}, max_length=MAX_SENSORS)
+    sensors: dict[Name, Annotated[SensorSection, short_for("at")]] = Field(default={}, max_length=MAX_SENSORS)
     functions: dict[Name, str] = {}
     definitions: dict[Name, Expression] = {}
     sensing: SensingSection = SensingSection.model_construct()
     recognition: RecognitionSection | None = None
     places: PlacesSection | None = None
     objects: dict[str, dict[Name, float]] = {}
-    facts: list[Annotated[FactSection, _short_for("fact")]] = Field(default=[], max_length=MAX_SENSORS)
+    facts: list[Annotated[FactSection, short_for("fact")]] = Field(default=[], max_length=MAX_SENSORS)
     planning: PlanningSection | None = None
     goals: GoalsSection | None = None
     drives: list[DriveSection] = Field(default=[], max_length=MAX_GOALS)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from icarus.runtime.errors import did_you_mean
 
@@ -17,6 +17,11 @@ def _expression(value: object) -> str | float:
 def one_or_more(value: object) -> object:
     value = value.tolist() if hasattr(value, "tolist") else value
     return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def short_for(key: str) -> BeforeValidator:
+    """Lets a bare value stand for a table that has only this key."""
+    return BeforeValidator(lambda value: value if isinstance(value, dict) else {key: value})
 
 
 Expression = Annotated[str | float, PlainValidator(_expression)]

@@ -12,6 +12,7 @@ from icarus.runtime import wire
 from icarus.runtime.errors import RunFailed, UsageError
 from icarus.runtime.files import read_json, sync, write_json
 from icarus.runtime.module import Rows
+from icarus.runtime.roles import of_role, split_role
 from icarus.runtime.routes import Seat
 
 Kind = Literal["state", "totals", "dump"]
@@ -38,8 +39,9 @@ class Part(NamedTuple):
 
 
 class Checkpoints:
-    def __init__(self, run: Path) -> None:
-        self._root = run / "checkpoints"
+    def __init__(self, run: Path, role: str = "") -> None:
+        """The modules that it is asked to read are those of this role."""
+        self._root, self._role = run / "checkpoints", role
 
     def ticks(self) -> list[int]:
         return sorted(int(folder.name) for folder in self._root.glob("[0-9]" * 12))
@@ -89,7 +91,7 @@ class Checkpoints:
         rows: dict[str, Any] = {}
         for part in self._parts(tick):
             overlap = range(max(part.start, worlds.start), min(part.stop, worlds.stop))
-            if (part.module, part.kind) != (module, kind) or not overlap:
+            if (part.module, part.kind) != (of_role(module, self._role), kind) or not overlap:
                 continue
             span = range(part.start, part.stop)
             for name, values in wire.decode(self._verified(tick, part)).items():
@@ -101,15 +103,20 @@ class Checkpoints:
 
     def dumps(self, tick: int, module: str, worlds: range) -> Iterator[Any]:
         for part in self._parts(tick):
-            if (part.module, part.kind) == (module, "dump") and part.start < worlds.stop and worlds.start < part.stop:
+            is_own = (part.module, part.kind) == (of_role(module, self._role), "dump")
+            if is_own and part.start < worlds.stop and worlds.start < part.stop:
                 yield wire.decode(self._verified(tick, part))
 
-    def totals(self, tick: int) -> Rows:
-        """The totals of all modules, for all worlds."""
+    def totals(self, tick: int) -> dict[str, dict[str, Any]]:
+        """By role, the totals of all modules, for all worlds."""
         parts = [part for part in self._parts(tick) if part.kind == "totals"]
         worlds = range(max((part.stop for part in parts), default=0))
-        modules = dict.fromkeys(part.module for part in parts)
-        return {name: rows for module in modules for name, rows in self.read(tick, module, "totals", worlds).items()}
+        by_role: dict[str, dict[str, Any]] = {}
+        for module in dict.fromkeys(part.module for part in parts):
+            for name, rows in self.read(tick, module, "totals", worlds).items():
+                plain, role = split_role(name)
+                by_role.setdefault(role or split_role(module)[1], {})[plain] = rows
+        return by_role
 
     def verify(self, tick: int) -> None:
         for part in self._parts(tick):

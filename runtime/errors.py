@@ -21,8 +21,16 @@ class UsageError(IcarusError):
     exit_code = 2
 
 
+class NotInstalled(UsageError):
+    """A module that an agent file names is nowhere to be found."""
+
+
 class RunFailed(IcarusError):
     """An environment, a module or the machine let the run down."""
+
+
+class SimulatorLost(RunFailed):
+    """An environment in another process has failed. The agents are sound, so what they have learned can be saved."""
 
 
 class Stopped(KeyboardInterrupt):

@@ -17,6 +17,9 @@ class Edge(NamedTuple):
     lag: int = 0
     """Its receiver need not wait for a message until so many ticks later. It gets them in order, and all before it is
     saved, in a phase that does nothing else."""
+    aside: bool = False
+    """A request or its answer, outside the pace of the ticks. The asker returns None unless it has its last answer,
+    and takes answers, whenever they have come, in a phase that does nothing else and may stand before the request."""
 
 
 class Table(NamedTuple):
@@ -37,7 +40,8 @@ class Phase(NamedTuple):
 def check_wiring(phases: Sequence[Phase]) -> None:
     """Raises ValueError unless running the phases in order gives every edge one sender and then one receiver."""
     sent: set[Edge] = set()
-    waiting: set[Edge] = set()
+    waiting = {edge for phase in phases if not phase.outputs for edge in phase.inputs if edge.aside}
+    answers = set(waiting)
     paced = {phases[0].module}
     for phase in phases:
         name = f"{phase.module}.{phase.method}"
@@ -53,6 +57,6 @@ def check_wiring(phases: Sequence[Phase]) -> None:
                 if output in sent:
                     raise ValueError(f"{name} sends {output.name!r}, which already has a sender")
                 sent.add(output)
-                waiting.add(output)
+                waiting |= {output} - answers
     if waiting:
         raise ValueError(f"no phase takes {min(edge.name for edge in waiting)!r}")

@@ -3,7 +3,7 @@
 import gc
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -16,7 +16,7 @@ from icarus.runtime.graph import Phase, Table
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import flush_output, open_log
 from icarus.runtime.mailbox import Mailbox, PeerLost, Rest
-from icarus.runtime.module import Cohort, Module, Pacemaker, Store
+from icarus.runtime.module import Cohort, Module, Pacemaker, Store, Timekeeper
 from icarus.runtime.quorum import Quorum, Vote
 from icarus.runtime.routes import Channel, Routes, Seat
 from icarus.runtime.ticker import Ticker
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from icarus.runtime.table_writer import TableWriter
 
 _TIMED_TICKS = 100
+_NICENESS_ASIDE = 15
+"""A host that no tick waits for gives way to those that have deadlines."""
 
 
 class Report(NamedTuple):
@@ -38,6 +40,7 @@ class Report(NamedTuple):
     tick: int
     progress: float | None
     running: bool
+    has_failed: bool
 
 
 class Host:
@@ -74,6 +77,10 @@ class Host:
         for seat in self._seats:
             self._start_module(seat)
         self._pacemakers = {seat: cast(Pacemaker, self._modules[seat]) for seat in pacing}
+        if self._mailbox and job.is_real_time and pacing:
+            self._mailbox.timekeeper = cast(Timekeeper, self._modules[pacing[0]])
+        if incoming and all(channel.edge.aside for channel in incoming):
+            os.nice(_NICENESS_ASIDE)
         lags = any(edge.lag for phase in routes.phases for edge in phase.inputs)
         timing = [self._timed] * lags
         self._ticker = Ticker(routes, self._modules, self._open_table, self._mailbox, job.start or 0, *timing)
@@ -113,6 +120,14 @@ class Host:
                 return False
         return True
 
+    def failures(self) -> list[str]:
+        return [each.failure for each in self._pacemakers.values() if each.failure]
+
+    def hear(self, order: Mapping[str, Any]) -> None:
+        for seat in (seat for seat in self._seats if seat.module == order["module"]):
+            with self._working_for(seat):
+                self._modules[seat].hear(order)
+
     def save(self, tick: int) -> list[Part]:
         """Writes this host's parts of the checkpoint at `tick`."""
         parts, checkpoints = [], self._checkpoints
@@ -141,6 +156,7 @@ class Host:
                 ticker.tick,
                 self._pacemakers[seat].progress() if seat in self._pacemakers else None,
                 running is not None and running.seat == seat,
+                seat in self._pacemakers and self._pacemakers[seat].failure is not None,
             )
             for seat in self._seats
         ]

@@ -53,6 +53,8 @@ class Job:
     shards: int
     seed: int
     steps: int | None
+    """The tick at which it ends. In real time, the first module decides that."""
+    is_real_time: bool
     generation: int
     start: int | None
     """The tick of the checkpoint to go on from."""

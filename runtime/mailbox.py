@@ -1,5 +1,6 @@
 """Carries messages between hosts on a node, over a Unix socket for each channel."""
 
+import math
 import select
 import socket
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from icarus.runtime import wire
+from icarus.runtime.module import Timekeeper
 from icarus.runtime.routes import Channel
 
 _SOCKET_BUFFER = 4 << 20
@@ -40,6 +42,7 @@ class Mailbox:
         self._unsent: dict[socket.socket, memoryview] = {}
         self._resting: set[str] = set()
         self._buffer = memoryview(bytearray(1 << 18))
+        self.timekeeper: Timekeeper | None = None
 
     def connect(self, outgoing: Iterable[Channel]) -> None:
         """Call this on every host at the same time, once all have their mailboxes."""
@@ -68,6 +71,12 @@ class Mailbox:
             raise Rest
         return self._channels[channel].edge.message._make(fields)
 
+    def has(self, channel: str) -> bool:
+        """Whether a message has begun to arrive, on a channel that holds at most one."""
+        poll = select.poll()
+        poll.register(self._incoming[channel], select.POLLIN)
+        return bool(poll.poll(0))
+
     def rest(self, tick: int) -> None:
         """Marks the end of a stretch of ticks on every channel, and returns when none has anything in flight."""
         for name in self._outgoing:
@@ -83,12 +92,13 @@ class Mailbox:
             link.close()
 
     def _stamp(self, channel: str, tick: int) -> list[int]:
-        return [self._generation, self._channels[channel].sender.number, tick]
+        edge, sender, _ = self._channels[channel]
+        return [self._generation, sender.number, 0 if edge.aside else tick]
 
     def _receive(self, channel: str, tick: int) -> Any:
         link, decoder = self._incoming[channel], self._decoders[channel]
         while (frame := next(decoder, None)) is None:
-            if self._unsent and not self._wait(link):
+            if (self._unsent or self.timekeeper) and not self._wait(link):
                 continue
             size = link.recv_into(self._buffer)
             if not size:
@@ -116,7 +126,13 @@ class Mailbox:
             poll.register(source, select.POLLIN)
         for link in self._unsent:
             poll.register(link, select.POLLOUT)
-        ready = {descriptor for descriptor, _ in poll.poll()}
+        alarm = self.timekeeper.alarm() if self.timekeeper else None
+        if alarm and alarm.descriptor is not None:
+            poll.register(alarm.descriptor, select.POLLIN)
+        timeout = None if not alarm or alarm.seconds is None else math.ceil(alarm.seconds * 1e3)
+        ready = {descriptor for descriptor, _ in poll.poll(timeout)}
+        if self.timekeeper and alarm and not (source and source.fileno() in ready):
+            self.timekeeper.keep_time()
         for link in [link for link in self._unsent if link.fileno() in ready]:
             self._push(link, self._unsent.pop(link))
         return source is not None and source.fileno() in ready

@@ -1,8 +1,8 @@
 """The module contract."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -37,6 +37,10 @@ class Cohort:
     def of_worlds(cls, worlds: range, agents_per_world: int, *rest: Any) -> Self:
         return cls(range(worlds.start * agents_per_world, worlds.stop * agents_per_world), worlds, *rest)
 
+    def with_agents_per_world(self, count: int) -> Self:
+        """The agents of one role are numbered among themselves."""
+        return replace(self, agents=self.of_worlds(self.worlds, count, self.seed, self.log).agents)
+
 
 class Module:
     """A plain, deterministic object that takes messages and returns messages, one batch a tick on each edge.
@@ -60,6 +64,9 @@ class Module:
 
     def restore(self, saved: Rows) -> None:
         """Takes up what `save` gave for these agents. It is called once, before the first tick."""
+
+    def hear(self, order: Mapping[str, Any]) -> None:
+        """Takes an order from outside the run. It is called between ticks."""
 
     def totals(self) -> Rows:
         """Figures for the run's summary, saved with each checkpoint."""
@@ -86,9 +93,32 @@ class Pacemaker(Protocol):
 
     finished: bool
     """No agent of the cohort will act again."""
+    failure: str | None
+    """Why it has finished early. The run is then saved, and fails."""
 
     def progress(self) -> float:
         """How far the cohort is towards `finished`, from 0 to 1."""
+
+
+class Alarm(NamedTuple):
+    """It goes off after so many seconds, or when there is something to read."""
+
+    seconds: float | None = None
+    descriptor: int | None = None
+
+
+class Timekeeper(Protocol):
+    """A pacemaker in real time, which has work to do while its host waits for messages."""
+
+    def alarm(self) -> Alarm | None: ...
+
+    def keep_time(self) -> None:
+        """Is called when the alarm may have gone off."""
+
+
+def section_of(saved: Rows, section: str) -> Rows:
+    """Those whose names begin with this and a dot, without that."""
+    return {name[len(section) + 1 :]: rows for name, rows in saved.items() if name.startswith(f"{section}.")}
 
 
 def restore_arrays(arrays: Mapping[str, Array], saved: Rows) -> None:

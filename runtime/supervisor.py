@@ -10,10 +10,11 @@ from typing import Any, Protocol
 from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.checkpoints import Checkpoints
-from icarus.runtime.errors import explained
+from icarus.runtime.errors import RunFailed, explained
 from icarus.runtime.host import Report
 from icarus.runtime.job import Job
 from icarus.runtime.logs import open_log
+from icarus.runtime.orders import Orders
 from icarus.runtime.routes import Seat
 from icarus.runtime.run_folder import RunFolder, State, Status
 
@@ -46,7 +47,7 @@ class _Supervisor:
     def __init__(self, job: Job, crew: Crew, node: str, log: FilteringBoundLogger) -> None:
         self._job, self._crew, self._node, self._log = job, crew, node, log
         self._folder, self._checkpoints = RunFolder(job.folder), Checkpoints(job.folder)
-        self._checkpoint = job.start
+        self._orders, self._checkpoint = Orders(job.folder), job.start
         self._seconds = 0.0 if job.start is None else self._checkpoints.seconds(job.start)
         self._stretch = 0
         self._checkpoint_due = float("inf")
@@ -83,9 +84,16 @@ class _Supervisor:
             tick = self._advance(self._next_cut(tick))
             if self._watch_error:
                 raise self._watch_error
-            if tick != self._checkpoint:
-                self._save(tick)
-            if tick == self._job.steps or all(self._crew.call("finished")):
+            failures = [failure for own in self._crew.call("failures") for failure in own]
+            is_over = tick == self._job.steps or all(self._crew.call("finished"))
+            with self._orders.delivering([] if is_over or failures else self._orders.waiting(), tick) as orders:
+                for order in orders:
+                    self._crew.call("hear", order)
+                if tick != self._checkpoint:
+                    self._save(tick)
+            if failures:
+                raise RunFailed(f"at step {tick - 1}: {failures[0]}")
+            if is_over:
                 return "finished"
             if self._folder.stop_requested():
                 return "stopped"
@@ -135,7 +143,9 @@ class _Supervisor:
                 self._folder.write_status(self._status("running", self._stall))
             except Exception as error:
                 self._watch_error = error
-            if self._watch_error or self._folder.stop_requested() or time.monotonic() >= self._checkpoint_due:
+            is_trouble = self._watch_error or any(report.has_failed for report in self._reports)
+            is_asked = self._folder.stop_requested() or self._orders.waiting()
+            if is_trouble or is_asked or time.monotonic() >= self._checkpoint_due:
                 self._crew.pause(stretch)
 
     def _take_reports(self) -> None:

@@ -31,6 +31,8 @@ class Call(NamedTuple):
     outputs: list["_Port | TableWriter"]
     lag: int
     """Of its input, if that comes from another host."""
+    is_late: bool
+    """Its input lags, or is an answer that no tick waits for."""
 
 
 class Ticker:
@@ -65,6 +67,11 @@ class Ticker:
                     for edge in phase.outputs
                 ],
                 max((edge.lag for edge in phase.inputs if routes.into(seat, edge)[0].sender not in modules), default=0),
+                any(
+                    (edge.lag or (edge.aside and not phase.outputs))
+                    and routes.into(seat, edge)[0].sender not in modules
+                    for edge in phase.inputs
+                ),
             )
             for phase in routes.phases
             for seat, module in modules.items()
@@ -73,12 +80,14 @@ class Ticker:
         self._mailbox: Any = mailbox
         self._local: dict[str, object] = {}
         self._taken: dict[tuple[Seat, Phase], int] = {}
+        self._asking: set[Seat] = set()
+        """Those that have sent a request aside, and have no answer yet."""
 
     def step(self) -> None:
         local = self._local
         for call in self._calls:
-            if call.lag:
-                self._catch_up(call, self.tick + 1 - call.lag)
+            if call.is_late:
+                self._take_late(call, self.tick + 1 - call.lag, waits=False)
                 continue
             inputs = [local.pop(port.direct) if port.direct else self._take(port, self.tick) for port in call.inputs]
             self.running = call
@@ -96,16 +105,22 @@ class Ticker:
 
     def finish(self) -> None:
         """Takes the messages that lag, so that none is in flight."""
-        for call in (call for call in self._calls if call.lag):
-            self._catch_up(call, self.tick)
+        for call in (call for call in self._calls if call.is_late):
+            self._take_late(call, self.tick, waits=True)
 
     def messages(self, seat: Seat) -> int:
         """How many messages the module has taken since the host started."""
         per_tick = sum(len(port.channels) for call in self._calls if call.seat == seat for port in call.inputs)
         return per_tick * (self.tick - self._first_tick)
 
-    def _catch_up(self, call: Call, until: int) -> None:
-        for tick in range(self._taken.get(call[:2], self._first_tick), until):
+    def _take_late(self, call: Call, until: int, *, waits: bool) -> None:
+        ticks = range(self._taken.get(call[:2], self._first_tick), until)
+        if not call.lag:
+            if call.seat not in self._asking or not (waits or self._mailbox.has(*call.inputs[0].channels)):
+                return
+            self._asking.remove(call.seat)
+            ticks = range(1)
+        for tick in ticks:
             message, self.running = self._take(call.inputs[0], tick), call
             call.method(message)
             self._taken[call[:2]], self.running = tick + 1, None
@@ -125,6 +140,10 @@ class Ticker:
         if port.direct and isinstance(sent, port.edge.message):
             self._local[port.direct] = sent
             return
+        if port.edge.aside and self.running:
+            if sent is None:
+                return
+            self._asking.add(self.running.seat)
         messages = sent if port.edge.gathered and type(sent) is list else [sent] * len(port.channels)
         for (name, remote), message in zip(port.channels.items(), messages, strict=True):
             if not isinstance(message, port.edge.message):

@@ -24,8 +24,14 @@ def _no_table(*_: object) -> Any:
 
 
 def check_modules(
-    phases: Sequence[Phase], factories: Mapping[str, Callable[[Cohort], Module]], agents_per_world: int
+    phases: Sequence[Phase],
+    factories: Mapping[str, Callable[[Cohort], Module]],
+    agents_per_world: int,
+    *,
+    live_worlds: int | None,
 ) -> None:
+    """In a live environment it can only run them, since nothing need happen there twice."""
+
     def play(worlds: range, stretches: Sequence[int]) -> Rows:
         """Gives the totals of the last world. Between stretches, the modules are saved and made anew."""
         log, start = structlog.wrap_logger(structlog.ReturnLogger()), 0
@@ -46,9 +52,12 @@ def check_modules(
                     dump = module.dump() if isinstance(module, Store) else None
                     saved[name] = wire.round_trip((check_rows(name, module.save(), worlds), dump))
                 start = ticker.tick
-                totals = {name: rows for module in modules.values() for name, rows in module.totals().items()}
+                totals = {f"{name}.{key}": rows for name in modules for key, rows in modules[name].totals().items()}
         return {name: rows[-len(rows) // len(worlds) :] for name, rows in totals.items()}
 
+    if live_worlds:
+        play(range(live_worlds), [_TICKS])
+        return
     whole = play(range(_WORLDS), [_TICKS])
     trials = {
         "the same seed must give the same result": (range(_WORLDS), [_TICKS]),

@@ -2,7 +2,9 @@
 
 import importlib
 import sys
+import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import PathFinder
@@ -10,32 +12,43 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from icarus.runtime.errors import UsageError, blaming, did_you_mean
+from icarus.runtime.errors import NotInstalled, UsageError, blaming, did_you_mean
+
+_lock, _users, _undo = threading.Lock(), Counter[Path](), dict[Path, tuple[set[str], bool]]()
+"""For each folder: the runs that import from it, the modules known before the first, and whether that added it."""
 
 
 @contextmanager
 def importable(folder: Path | None) -> Iterator[None]:
-    """Lets modules in `folder` be imported, and then forgets them.
+    """Lets modules in `folder` be imported, and forgets them when the last run that needs them ends.
 
-    Otherwise a second run in this process would get a stale module, or another agent's of the same name.
+    Otherwise a later run in this process would get a stale module, or another agent's of the same name.
     """
     if folder is None:
         yield
         return
-    known = set(sys.modules)
-    # At the end of the path, a stray file cannot hide a library.
-    added = str(folder) not in sys.path
-    if added:
-        sys.path.append(str(folder))
-    importlib.invalidate_caches()
+    with _lock:
+        _users[folder] += 1
+        _undo.setdefault(folder, (set(sys.modules), str(folder) not in sys.path))
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # at the end, a stray file cannot hide a library
+        importlib.invalidate_caches()
     try:
         yield
     finally:
-        own = {name for name in sys.modules.keys() - known if "." not in name and _is_in(sys.modules[name], folder)}
-        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
-            del sys.modules[name]
-        if added:
-            sys.path.remove(str(folder))
+        with _lock:
+            _users[folder] -= 1
+            if not _users[folder]:
+                _forget(folder, *_undo.pop(folder))
+
+
+def _forget(folder: Path, known: set[str], was_added: bool) -> None:
+    modules = sys.modules.copy()
+    own = {name for name in modules.keys() - known if "." not in name and _is_in(modules[name], folder)}
+    for name in (name for name in modules if name.partition(".")[0] in own):
+        del sys.modules[name]
+    if was_added:
+        sys.path.remove(str(folder))
 
 
 def import_module(name: str, folder: Path | None) -> ModuleType:
@@ -52,7 +65,7 @@ def import_module(name: str, folder: Path | None) -> ModuleType:
             if not f"{name}.".startswith(f"{error.name}."):
                 raise
             where = f" or lies in {folder}" if folder else ""
-            raise UsageError(f"no module {name!r} is installed{where}") from None
+            raise NotInstalled(f"no module {name!r} is installed{where}") from None
     package = name.partition(".")[0]
     beside = folder and PathFinder.find_spec(package, [str(folder)])
     if folder and beside and beside.origin and not _is_in(sys.modules[package], folder):

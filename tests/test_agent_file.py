@@ -32,7 +32,7 @@ CARTPOLE = BUILT_IN["cartpole"].read_text()
         ('name = "tipping-left"', 'name = "tipping-right"', "an earlier state has the same name"),
         ('name = "tipping-left"', "", "states[1]: the key 'name' is missing"),
         ("spin = 3", "spin = 4", "sensors.spin: 4 is beyond the observation, whose positions are 0 to 3"),
-        ("spin = 3", "spin = -1", "sensors.spin: should be greater than or equal to 0"),
+        ("spin = 3", "spin = -1", "sensors.spin: should be a position from 0"),
         ("spin = 3", "spin = { at = 3, cots = 1 }", "sensors.spin: unknown key 'cots'; did you mean 'cost'?"),
         ("spin = 3", "spin = 3\npole-angle = 2", "sensors.pole-angle: an expression could not use this name"),
         ("spin = 3", "spin = 3\n[definitions]\nspin = 1", "definitions.spin: 'spin' is already the name of a sensor"),
@@ -42,7 +42,7 @@ CARTPOLE = BUILT_IN["cartpole"].read_text()
         ("spin = 3", "spin = 3 3", "at line 8, column 10"),
         ("CartPole-v1", "CartPol-v1", "Did you mean: `CartPole`?"),
         ("CartPole-v1", "nowhere:Env-v0", "environment.gymnasium: no module 'nowhere'"),
-        ("CartPole-v1", "trials:Dictionary-v0", "Dict observation space is not supported"),
+        ("CartPole-v1", "trials:Dictionary-v0", "2 is beyond the observation, whose positions are 0 to 0"),
         ('-v1"', '-v1"\noptions = { gravty = 1 }', "unexpected keyword argument 'gravty'"),
         ('-v1"', '-v1"\nworld = "pole"', "exactly one of the keys"),
         ('gymnasium = "CartPole-v1"', 'world = "poll"', "did you mean 'pole'?"),
@@ -84,7 +84,7 @@ def test_another_encoding_is_named():
 def test_overrides():
     assert parse_override("environment.options.slippery=False") == ("environment.options.slippery", False)
     assignments = ["sensing.policy=every", "sensing.every = 4", "states.tipping-left.priority=2.5", "states.0.action=0"]
-    agent = icarus.check("cartpole", overrides=dict(map(parse_override, assignments)))
+    agent = icarus.check("cartpole", overrides=dict(map(parse_override, assignments)))[""]
     assert (agent.sections.sensing.policy, agent.sections.sensing.every) == ("every", 4)
     assert [(state.priority, state.action) for state in agent.sections.states] == [(0, [0]), (2.5, [0])]
 

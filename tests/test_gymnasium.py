@@ -124,9 +124,10 @@ def test_a_world_that_does_not_replay_has_its_episode_interrupted(run, write_age
 
 
 def test_an_environment_with_another_kind_of_generator_runs_and_resumes(run, write_agent):
-    first = run(write_agent("cartpole", environment='gymnasium = "trials:OldGenerator-v0"'), steps=120)
+    path = write_agent("cartpole", environment='gymnasium = "trials:OldGenerator-v0"')
+    first = run(path, steps=120)
     assert first.finished_episodes == 2
-    assert icarus.resume(first.folder, steps=130).metrics["interrupted_episodes"] == 1
+    assert icarus.resume(first.folder, steps=130).fingerprint == run(path, steps=130).fingerprint
 
 
 def test_agents_that_have_finished_are_not_taken_for_lost(run, write_agent):

@@ -1,5 +1,6 @@
 """The goals module: notes anomalies, has goals posted, keeps each agent's queue, and commits to one goal."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from icarus.actors.messages import ENDINGS, Advice, Briefing, Change, Intentions
 from icarus.actors.sight import Sight, load_kernels
 from icarus.actors.views import View, Views
 from icarus.environments.binding import Binding
-from icarus.knowledge.goals import REPAIR
+from icarus.knowledge.goals import REPAIR, SENT
 from icarus.knowledge.logic import written
 from icarus.knowledge.schema import MAX_PRIORITY
 from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays
@@ -46,6 +47,8 @@ class Goals(Module):
         self._arrays: dict[str, Array] = {"due": np.zeros(count), "began": np.zeros(count, np.int64)}
         self._tallies = self._arrays["tallies"] = np.zeros((count, len(_TALLIES)), np.int64)
         self._calls = [b""] * count
+        self._sent: list[list[tuple[str, float]]] = [[] for _ in range(count)]
+        """Goals from outside with their priorities, until the agent next thinks."""
         self._digests: list[bytes] = []
         """After a restart, of the views before it."""
         self._has_precedence = any(source.section.after for source in agent.motives.sources.values())
@@ -140,6 +143,12 @@ class Goals(Module):
         self._tick += 1
         return table if rows or self._tick == 1 else None
 
+    def hear(self, order: Mapping[str, Any]) -> None:
+        agents = self.cohort.agents
+        for agent in agents if order["agents"] is None else (each for each in order["agents"] if each in agents):
+            self._sent[agent - agents.start].append((order["goal"], order["priority"]))
+            self._arrays["due"][agent - agents.start] = self._tick
+
     def save(self) -> Rows:
         return {
             **self._arrays,
@@ -149,6 +158,7 @@ class Goals(Module):
             "queues": [queue.save() for queue in self._queues],
             "intended": self._intended,
             "calls": self._calls,
+            "sent": self._sent,
             "digests": self._digests or [view.digest for view in self._views.of],
         }
 
@@ -162,6 +172,7 @@ class Goals(Module):
         for queue, own in zip(self._queues, saved["queues"], strict=True):
             queue.restore(own)
         self._intended, self._calls, self._digests = (list(saved[name]) for name in ("intended", "calls", "digests"))
+        self._sent = list(saved["sent"])
 
     def totals(self) -> Rows:
         totals = {f"total.goals_{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
@@ -181,6 +192,8 @@ class Goals(Module):
     def _consider(self, row: int, queue: GoalQueue, began: int, surprises: Surprises, kind: int, acute: bool) -> float:
         """Returns the next step at which something falls due."""
         view, interrupts = self._views.of[row], self._section.interrupt
+        while self._sent[row]:
+            self._post_sent(queue, *self._sent[row].pop(0))
         self._end_goals(view, queue)
         if interrupts and row in self._onsets and queue.current:
             queue.set_aside(f"an anomaly of type {kind} shows in {self._onsets[row]}")
@@ -216,6 +229,12 @@ class Goals(Module):
                 queue.is_unplanned, goal.stuck = True, f"there is no plan: {reason}"
                 goal.text = self._matching.spelled_out(self._views.of[row], goal.text)
                 queue.record(goal, "stuck", goal.stuck)
+
+    def _post_sent(self, queue: GoalQueue, text: str, priority: float) -> None:
+        if earlier := queue.goals.get((SENT, text)):
+            queue.end(earlier, "dropped", "it is sent again")
+        if not queue.post(SENT, text, priority, "it is sent"):
+            queue.refuse(SENT, text, priority, "dropped", "the queue is full")
 
     def _post_repair(self, queue: GoalQueue, text: str, step: str) -> None:
         if queue.current and queue.takes(REPAIR, text):

@@ -42,7 +42,7 @@ def tabulate(agent: Agent, space: ActionSpace) -> tuple[ActionTable, list[int]]:
             value = constant_value(agent.expressions, node)
             if value is None:
                 table.formulas[row, column] = formulas.setdefault(node, len(formulas))
-                value = np.clip(0.0, space.low[column], space.high[column])
+                value = space.nearest_to_zero[column]
             table.constants[row, column] = value
         if not space.allows(table.constants[row]).all():
             raise agent.file.mistake(action.place, space.refusal(table.constants[row]))

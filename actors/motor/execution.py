@@ -46,12 +46,15 @@ class Progress:
 class Execution:
     """A tick calls `watch`, `ask`, `receive` and `pick`. Chosen goals come by `intend`, before `ask`."""
 
-    def __init__(self, agent: Agent, cohort: Cohort) -> None:
+    def __init__(self, agent: Agent, cohort: Cohort, *, plans_aside: bool) -> None:
+        """If it `plans_aside`, answers come when they are ready, and it asks nothing more until then."""
         assert agent.sections.planning
         agents, self._lag = cohort.agents, agent.sections.time.lag
         self._tick = self._received = cohort.start
+        """The second is the tick whose requests the next answers are to."""
+        self._plans_aside, self._is_unanswered = plans_aside, False
         self._answers: dict[int, list[tuple[int, tuple[Atom, ...], str]]] = {}
-        """By the tick at which planning gave them."""
+        """By the tick of the requests that planning had when it gave them."""
         self._views, self._patience = Views(agent, agents), agent.sections.planning.patience or PATIENCE
         self._all, self._chooses, self._width = [Progress() for _ in agents], agent.motives, len(agent.step_beliefs)
         memoized = self._views.memoized
@@ -59,7 +62,7 @@ class Execution:
         self._surprises, self._lost = memoized(expectations.surprises), memoized(expectations.lost_preconditions)
         self._request, self._numbered = memoized(_request), memoized(self._numbers_of)
         self._begun, self._is_fresh = set[int](), True
-        self._requests: list[tuple[int, bytes | None]] = []
+        self._withdrawn = set[int]()
         self._active: list[bool] = []
         self._has_news, self._waiting = set[int](), set[int]()
         """The rows that may have reason to ask; and at least those that wait for a plan."""
@@ -82,7 +85,7 @@ class Execution:
         for row in np.flatnonzero(news.first & news.active).tolist():
             self._all[row] = Progress(seen=views[row].perceived if self._reports_surprises else frozenset())
             self._has_news.add(row)
-            self._requests.append((row, None))
+            self._withdrawn.add(row)
             self._begun.add(row)
         # A step that changes nothing is done at its first check.
         due = np.flatnonzero((self._began == self._tick - 1) | (self._began <= self._tick - self._patience)).tolist()
@@ -100,12 +103,17 @@ class Execution:
         for row, goal in intentions.goals:
             own = self._all[row]
             if own.waiting and goal is None:
-                self._requests.append((row, None))
+                self._withdrawn.add(row)
             own.goal = goal
             self._drop_plan(row, own)
 
-    def ask(self) -> Requests:
-        requests, self._requests = self._requests, []
+    def ask(self) -> Requests | None:
+        if self._is_unanswered:
+            return None
+        self._is_unanswered = self._plans_aside
+        self._received = self._tick if self._plans_aside else self._received
+        requests: list[tuple[int, bytes | None]] = [(row, None) for row in sorted(self._withdrawn)]
+        self._withdrawn.clear()
         rows, self._has_news = sorted(self._has_news), set()
         for row in rows:
             own = self._all[row]
@@ -121,10 +129,11 @@ class Execution:
         """Those of each tick in turn, at any time until they are due."""
         reasons, unsaid = dict(plans.reasons), "the planner found none"
         self._answers[self._received] = [(row, tuple(plan), reasons.get(row, unsaid)) for row, plan in plans.plans]
-        self._received += 1
+        self._received, self._is_unanswered = self._received + 1, False
 
     def pick(self) -> Steps:
-        given_at, views = self._tick - self._lag, self._views.of
+        due, views = self._tick - self._lag, self._views.of
+        given_at = min(self._answers, default=due) if self._plans_aside else due
         for row, plan, reason in self._answers.pop(given_at, ()):
             if not (own := self._all[row]).waiting or own.asked_at > given_at:
                 continue  # it answers a request that has been withdrawn
@@ -141,7 +150,7 @@ class Execution:
         self._waiting, self._tick = {row for row in self._waiting if self._all[row].waiting}, self._tick + 1
         if self._chooses:
             waiting = [row for row in sorted(self._waiting) if self._active[row]]
-            self._setbacks.waiting.extend([row for row in waiting if self._all[row].asked_at <= given_at])
+            self._setbacks.waiting.extend([row for row in waiting if self._all[row].asked_at <= due])
         numbers = np.frombuffer(b"".join([each[1] for each in numbered])).reshape(-1, self._width)
         return Steps(list(self._begun), rows, [each[0] for each in numbered], numbers)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Motor(Module):
-    """A tick calls `act`; and before that `monitor`, `receive` and `pick`, if the agent plans. An arm adds `feel`.
+    """A tick calls `act`; and first `monitor`, `ask`, `receive` and `pick`, if the agent plans. An arm adds `feel`.
 
     If it also chooses its goals, `watch` and `intend` take the place of `monitor`, and `relay` follows `pick`.
     """
@@ -31,8 +31,8 @@ class Motor(Module):
         self._evaluator = Evaluator(binding.agent.expressions, count, numbers=formulas) if formulas else None
         self._evaluated = self._evaluator.numbers if self._evaluator else np.zeros((0, 0))
         self._readings_shape = (count, binding.agent.expressions.column_count)
-        self._actions = np.zeros((count, binding.actions.size))
-        self._execution = binding.agent.planning and Execution(binding.agent, cohort)
+        self._actions = np.tile(binding.actions.nearest_to_zero, (count, 1))  # a world may get an inactive agent's too
+        self._execution = binding.agent.planning and Execution(binding.agent, cohort, plans_aside=binding.plans_aside)
         self._reaching: Reaching | None = None
         if binding.agent.limb:
             from icarus.actors.motor import reaching  # it needs memory's kernels
@@ -40,19 +40,20 @@ class Motor(Module):
             self._reaching = reaching.Reaching(binding, cohort.agents)
         kernels.load(look_up, self._table, np.zeros(0, np.int16), np.zeros(0, bool), self._evaluated, self._actions)
 
-    def monitor(self, news: News) -> Requests:
+    def monitor(self, news: News) -> None:
         assert self._execution
         self._execution.watch(news, self._reaching.failures() if self._reaching else {})
-        return self._execution.ask()
 
     def watch(self, news: News) -> Setbacks:
-        assert self._execution
-        self._execution.watch(news, self._reaching.failures() if self._reaching else {})
-        return self._execution.setbacks()
+        self.monitor(news)
+        return self.relay()
 
-    def intend(self, intentions: Intentions) -> Requests:
+    def intend(self, intentions: Intentions) -> None:
         assert self._execution
         self._execution.intend(intentions)
+
+    def ask(self) -> Requests | None:
+        assert self._execution
         return self._execution.ask()
 
     def relay(self) -> Setbacks:

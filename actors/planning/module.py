@@ -1,5 +1,6 @@
 """The planning module: answers the motor's requests under a budget, and learns from its searches."""
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import Any
@@ -23,7 +24,7 @@ from icarus.runtime.module import Cohort, Rows, Store
 from icarus.runtime.wire import unsealed
 
 _TALLIES = ("plans", "plans_recalled", "problems_unsolved", "states_expanded")
-_REMEMBERED = 4_096
+_REMEMBERED, _SECONDS_A_UNIT = 4_096, 0.003
 _SPARE_GROUNDINGS = 128
 """Besides one for each agent."""
 
@@ -45,6 +46,11 @@ class Planning(Store):
             Problems(agent),
             lru_cache(16)(partial(Solver, most_kept=count + _SPARE_GROUNDINGS)),
         )
+        self._turns = 0
+        """In real time: the slices for all open problems together, which take about a step."""
+        if binding.plans_aside and binding.rate:
+            self._slice = SLICE * self._section.slice
+            self._turns = math.ceil(1 / (binding.rate * _SECONDS_A_UNIT * self._section.slice))
         self._basis = lru_cache(count)(self._problem_of)
         self._experience = lru_cache(_REMEMBERED)(lambda solver, library: Experience(solver.words, library))
         shelf = saved.read(binding.memory).plans.get(agent.planning.base.domain.name) if binding.memory else None
@@ -68,14 +74,17 @@ class Planning(Store):
                 self._bases[row] = None
             else:
                 self._open[row] = Question(request, self._bases[row], self._libraries[row]), 0, None
+        if self._turns:
+            self._take_turns()
         plans, reasons, tallies, begun = [], [], [], dict[tuple[Question, int], Deliberation]()
         for row, (question, slices, work) in sorted(self._open.items()):
             work = work or self._settled.to(question) or begun.get((question, slices))
             if work is None:
                 work = begun[question, slices] = self._deliberation(question)
-            work.advance(slices + 1, self._slice)
-            self._open[row] = question, slices + 1, work
-            if work.is_over and work.slices <= slices + 1:
+            slices = max(1, slices, work.slices) if self._turns else slices + 1
+            work.advance(slices, self._slice)
+            self._open[row] = question, slices, work
+            if work.is_over and work.slices <= slices:
                 plans.append((row, work.plan))
                 reasons += [(row, work.reason)] if work.reason else []
                 tallies.append(work.tallies)
@@ -127,6 +136,14 @@ class Planning(Store):
 
     def totals(self) -> Rows:
         return {f"total.{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
+
+    def _take_turns(self) -> None:
+        """Those that have had least go first, so an easy problem does not wait for all the hard ones."""
+        works = list(dict.fromkeys(work for _, _, work in self._open.values() if work))
+        for _ in range(self._turns):
+            if unfinished := [work for work in works if not work.is_over]:
+                work = min(unfinished, key=lambda each: each.slices)
+                work.advance(work.slices + 1, self._slice)
 
     def _problem_of(self, request: bytes) -> Problem:
         setting, facts = unsealed(request)

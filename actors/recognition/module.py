@@ -52,9 +52,14 @@ class Recognition(Module):
         return self._beliefs_from(conclusions)
 
     def learn(self, feedback: Feedback) -> Things:
+        if feedback.values is None:
+            return things_of(NO_OBJECTS, np.zeros(0, bool), self.cohort.agents.start, self._ignored)
+        return self._lessons_of(feedback.values)
+
+    def _lessons_of(self, feedback: Array) -> Things:
         """An object that was read in part teaches something only if it belied the beliefs."""
         things, tops = self._what_was_read(), np.flatnonzero(self._things.whole == NONE)
-        self._add_outcomes(things, tops[self._focus], self._outcomes.conclude(feedback.values))
+        self._add_outcomes(things, tops[self._focus], self._outcomes.conclude(feedback))
         surprises = self._surprises(things, tops, self._believed, self._tolerances)
         worth_learning = (~self._in_part | surprises) & self._section.learn
         nominal, numeric = dict(sorted(things.nominal.items())), dict(sorted(things.numeric.items()))

@@ -12,7 +12,6 @@ from icarus.actors.recognition.exits import Exits, parse_taken
 from icarus.actors.recognition.place_facts import PlaceFacts
 from icarus.actors.recognition.tracking import Tracking
 from icarus.environments.binding import Binding
-from icarus.environments.messages import Feedback
 from icarus.knowledge.evaluation import Trial
 from icarus.knowledge.places import UNTRIED
 from icarus.runtime.module import Array, Cohort, Rows
@@ -83,12 +82,12 @@ class Locating(Tracking):
             self._facts.changes(self._at, counts, self._active, self._first),
         )
 
-    def learn(self, feedback: Feedback) -> Things:
+    def _lessons_of(self, feedback: Array) -> Things:
         if self._taking:
             owners = self._exits.owners
-            (is_taken,) = self._taking[0].run(self._of_exits, len(owners), feedback.values, owners)[1]
+            (is_taken,) = self._taking[0].run(self._of_exits, len(owners), feedback, owners)[1]
             self._exits.aim(np.where(is_taken, 1.0, np.nan))
-        return super().learn(feedback)
+        return super()._lessons_of(feedback)
 
     def teach(self) -> Lessons:
         lessons, self._lessons = self._lessons, []

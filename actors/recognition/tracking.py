@@ -8,7 +8,6 @@ from icarus.actors.messages import Answers, Beliefs, Sighting, Things
 from icarus.actors.recognition.module import Recognition
 from icarus.actors.recognition.things import NO_OBJECTS, presence, things_of
 from icarus.environments.binding import Binding
-from icarus.environments.messages import Feedback
 from icarus.knowledge.agent import FAMILIAR
 from icarus.runtime.kernels import kernel
 from icarus.runtime.module import Array, Cohort, Rows
@@ -53,9 +52,9 @@ class Tracking(Recognition):
         self._known[self._new] = self._conclusions(self._added(shards))
         return self._beliefs_from(self._known)
 
-    def learn(self, feedback: Feedback) -> Things:
+    def _lessons_of(self, feedback: Array) -> Things:
         """An agent that learns looks at all that it sees afresh."""
-        concluded, has_outcome = self._outcomes.conclude(feedback.values), np.zeros(self._count, bool)
+        concluded, has_outcome = self._outcomes.conclude(feedback), np.zeros(self._count, bool)
         for _, holds, _ in concluded if self._section.learn else ():
             has_outcome |= holds
         chosen = self._focus[has_outcome[self._owners[self._focus]]]

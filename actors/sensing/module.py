@@ -218,8 +218,7 @@ class Sensing(Module):
             row, column = np.argwhere(np.isnan(self._held))[0]
             agent = self.binding.agent
             name = agent.sensors[column]
-            raise RunFailed(
-                f"{agent.file.label}: sensors.{name}: the environment gave agent {self.cohort.agents[row]} "
-                f"NaN at position {agent.sections.sensors[name].at} of its observation"
-            )
+            where = "" if (at := agent.sections.sensors[name].at) is None else f" at position {at} of its observation"
+            cause = f"the environment gave agent {self.cohort.agents[row]} NaN{where}"
+            raise RunFailed(f"{agent.file.label}: sensors.{name}: {cause}")
         return True

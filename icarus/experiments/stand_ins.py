@@ -52,7 +52,7 @@ class Clockwork(Motor):
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
         super().__init__(cohort, binding)
-        self._execution = _Unwatched(binding.agent, cohort)
+        self._execution = _Unwatched(binding.agent, cohort, plans_aside=False)
 
 
 class _Unwatched(Execution):

@@ -1,0 +1,98 @@
+"""From settings and an agent file to a run that has passed every check that needs no folder."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+
+from icarus.actors.sensing.tracking import bytes_per_agent
+from icarus.environments.binding import Binding, bind
+from icarus.graphs import Graph, graph_of
+from icarus.knowledge.agent import Agent, resolve
+from icarus.knowledge.team import files_by_role
+from icarus.runtime.errors import UsageError
+from icarus.runtime.user_code import importable
+from icarus.settings import MAX_COHORTS, Settings
+from icarus.teaching import taught
+
+_AGENTS_WORTH_A_COHORT = {"split": 20_000, "packed": 500}
+"""An agent that recognises or plans is so much work that it counts as packed."""
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    settings: Settings
+    bindings: Mapping[str, Binding]
+    """By role."""
+    import_path: tuple[str, ...]
+
+    @property
+    def binding(self) -> Binding:
+        """For what all roles have in common: the environment, the clock and the checkpoints."""
+        return next(iter(self.bindings.values()))
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.bindings, self.settings.steps, self.settings.episodes)
+
+    @property
+    def agents_per_world(self) -> int:
+        return sum(binding.agents_per_world for binding in self.bindings.values())
+
+    @property
+    def worlds(self) -> int:
+        return (self.settings.agents or 0) // self.agents_per_world or self.binding.extent.worlds or 1
+
+    @property
+    def cohorts(self) -> int:
+        return min(self.settings.cohorts or self._default_cohorts(), self.worlds)
+
+    def _default_cohorts(self) -> int:
+        """A live environment's results may depend on them, and so must not on the machine."""
+        if self.settings.layout == "inline" or self.binding.extent.is_live or self.binding.rate:
+            return 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        thinks = any(each.agent.planning or each.agent.beliefs for each in self.bindings.values())
+        worth = _AGENTS_WORTH_A_COHORT["packed" if thinks else self.settings.layout]
+        return max(1, min(cores, MAX_COHORTS, (self.settings.agents or 1) // worth))
+
+
+@contextmanager
+def resolved(settings: Settings, text: str) -> Iterator[dict[str, Agent]]:
+    """By role. The user's own Python can be imported for as long as this is open."""
+    folder = Path(settings.code_folder) if settings.code_folder else None
+    with importable(folder):
+        files = files_by_role(text, settings.agent, folder, settings.overrides)
+        yield {role: resolve(file) for role, file in files.items()}
+
+
+@contextmanager
+def planned(settings: Settings, text: str) -> Iterator[RunPlan]:
+    import_path = tuple(str(Path(entry).absolute()) for entry in sys.path)
+    with resolved(settings, text) as agents:
+        bindings = {role: taught(binding, None) for role, binding in bind(agents, settings.seed).items()}
+        plan = RunPlan(settings, bindings, import_path)
+        _refuse_misfits(plan)
+        _ = plan.graph  # wiring finds the remaining mistakes
+        yield plan
+
+
+def _refuse_misfits(plan: RunPlan) -> None:
+    settings, extent, size = plan.settings, plan.binding.extent, plan.agents_per_world
+    if (settings.agents or 0) % size:
+        raise UsageError(f"agents: should be a multiple of {size}, the agents in each world")
+    if extent.worlds and (plan.worlds > extent.worlds or (extent.is_one_batch and plan.worlds < extent.worlds)):
+        raise UsageError(f"agents: the environment has room for {extent.worlds * size:,}, not {settings.agents:,}")
+    if extent.is_one_batch and plan.cohorts > 1:
+        raise UsageError("cohorts: this environment holds all the worlds, so there can be only one")
+    if plan.binding.rate and settings.layout != "split":
+        raise UsageError("layout: real time needs `split`, in which the world need not wait for the other modules")
+    needed = plan.worlds * sum(each.agents_per_world * bytes_per_agent(each.agent) for each in plan.bindings.values())
+    if needed > (present := psutil.virtual_memory().total):
+        count = plan.worlds * size
+        raise UsageError(f"agents: {count:,} need over {needed / 1e9:,.0f} GB; this machine has {present / 1e9:,.0f}")

@@ -1,6 +1,7 @@
 """The errors that users see."""
 
 import difflib
+import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -55,6 +56,11 @@ def printable(value: object) -> str:
     """Control characters in a user's text must not reach a terminal."""
     text = str(value)
     return text if text.isprintable() else "".join(each if each.isprintable() else "�" for each in text)
+
+
+def uncoloured(error: BaseException) -> str:
+    """Ray's errors hold a traceback, with a terminal's colours."""
+    return re.sub(r"\x1b\[\d+m", "", str(error))
 
 
 def explained(error: BaseException, culprit: str) -> IcarusError:

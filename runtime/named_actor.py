@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from icarus.runtime.errors import SimulatorLost, UsageError, did_you_mean
+from icarus.runtime.errors import SimulatorLost, UsageError, did_you_mean, uncoloured
 
 
 class NamedActor:
@@ -47,7 +47,7 @@ class NamedActor:
             try:
                 return ray.get(call, timeout=max(deadline - time.monotonic(), 1e-3))
             except ray.exceptions.RayTaskError as error:
-                raise SimulatorLost(f"{self} failed in {what}:\n{error.traceback_str.rstrip()}") from None
+                raise SimulatorLost(f"{self} failed in {what}:\n{uncoloured(error)}") from None
             except ray.exceptions.GetTimeoutError:
                 raise SimulatorLost(f"{self} has not answered {what} within {self._timeout:g} s") from None
             except ray.exceptions.RayError as error:

@@ -8,7 +8,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from icarus.runtime.errors import IcarusError, RunFailed
+from icarus.runtime.errors import IcarusError, RunFailed, uncoloured
 from icarus.runtime.host import Host, Report
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import log_folder
@@ -93,7 +93,7 @@ def _result(call: Any, actor: str) -> Any:
     except RayTaskError as error:
         if isinstance(error.cause, IcarusError):
             raise error.cause from None
-        raise RunFailed(f"the actor {actor} failed:\n{error.traceback_str}") from None
+        raise RunFailed(f"the actor {actor} failed:\n{uncoloured(error)}") from None
     except RayError as error:
         raise RunFailed(f"the actor {actor} died: {error}") from None
 

@@ -50,7 +50,14 @@ def write_agent(tmp_path):
     """Writes an agent file, or a copy of a built-in one, into a folder that also has the tests' own worlds."""
     folder, numbers = tmp_path / "project", itertools.count()
     folder.mkdir()
-    for name in ("trials.py", "object_worlds.py", "planning_worlds.py", "goal_worlds.py", "arm_worlds.py"):
+    for name in (
+        "outside.py",
+        "trials.py",
+        "object_worlds.py",
+        "planning_worlds.py",
+        "goal_worlds.py",
+        "arm_worlds.py",
+    ):
         shutil.copy(Path(__file__).parent / "support" / name, folder)
     shutil.copy(Path(__file__).parents[1] / "examples/servo.py", folder)
 

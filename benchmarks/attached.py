@@ -1,4 +1,4 @@
-"""Outside environments: scores, the cost of attaching them, costly sensors, and real time. It needs the extras and npm."""
+"""Outside environments: scores, the cost of attaching them, costly sensors and real time. It needs the extras."""
 
 import json
 import statistics

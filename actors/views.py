@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from icarus.actors.messages import Briefing, News
-from icarus.actors.problems import NO_SETTING, Problems, Typing, digest
 from icarus.environments.messages import Setting
+from icarus.environments.problems import NO_SETTING, Problems, Typing, digest, plain_fact
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Facts, Situation, Universe
 from icarus.knowledge.logic import Atom
@@ -17,7 +17,7 @@ from icarus.runtime.wire import sealed, unsealed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _NO_CHANGE = sealed(((), ()))
-_REMEMBERED, _FACTS_REMEMBERED, _FACTS_AN_AGENT, _FACTS_A_VIEW_COSTS = 1 << 16, 600_000, 300, 50
+_REMEMBERED, _FACTS_REMEMBERED, _FACTS_A_VIEW_COSTS = 1 << 16, 750_000, 50
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class Views:
 
     def __init__(self, agent: Agent, agents: range) -> None:
         self._agents, key = agents, (id(agent), agents)
-        self._known = _SHARED.get(key) or _SHARED.setdefault(key, _KnownViews(agent, len(agents)))
+        self._known = _SHARED.get(key) or _SHARED.setdefault(key, _KnownViews(agent))
         self.problems, self.memoized = self._known.problems, self._known.memoized
         self.of, self._is_fresh = [self._known.blank] * len(agents), True
 
@@ -75,11 +75,11 @@ class Views:
 class _KnownViews:
     """The views met lately, and what has been worked out from them. A cohort's modules in one process share it."""
 
-    def __init__(self, agent: Agent, agents: int) -> None:
+    def __init__(self, agent: Agent) -> None:
         self._agent, self.problems = agent, Problems(agent)
         self._memos: list[Any] = []
         self._known: dict[tuple[Setting, Facts, Facts], View] = {}
-        self._size, self._limit = 0, _FACTS_REMEMBERED + _FACTS_AN_AGENT * agents
+        self._size = 0
         self.after, self._universe = self.memoized(self._view_after), self.memoized(self._universe_of)
         self.blank = View(NO_SETTING, Facts(), Facts(), Universe(self.problems.base), Facts())
 
@@ -90,11 +90,11 @@ class _KnownViews:
 
     def _view_after(self, old: View, change: bytes, setting: Setting | None, sensed: tuple[Atom, ...] | None) -> View:
         gained, lost = unsealed(change)
-        told = old.told.difference(map(_plain, lost)).union(map(_plain, gained))
+        told = old.told.difference(map(plain_fact, lost)).union(map(plain_fact, gained))
         key = setting or old.setting, told, old.sensed if sensed is None else frozenset(sensed)
         if key not in self._known:
             self._size += len(told) + len(key[2]) + _FACTS_A_VIEW_COSTS
-            if self._size > self._limit:
+            if self._size > _FACTS_REMEMBERED:
                 self._forget()
             self._known[key] = View(*key, *self._sorted_out(*key))
         return self._known[key]
@@ -122,10 +122,3 @@ class _KnownViews:
 
 _SHARED = WeakValueDictionary[tuple[int, range], _KnownViews]()
 """By the identity of the agent, which each keeps alive."""
-
-
-@lru_cache(1 << 16)
-def _plain(fact: Any) -> Atom:
-    if not (type(fact) is tuple and fact and all(isinstance(word, str) and word[:1] not in "?" for word in fact)):
-        raise RunFailed(f"scenes(): a fact must be a tuple of str, such as ('on', 'a', 'b'), not {fact!r:.80}")
-    return tuple(word.lower() for word in fact)

@@ -87,7 +87,7 @@ def check_behaviour(make: Callable[[range, int], Environment], worlds: int | Non
     with begun(range(count - 1, count)) as alone:
         _require(
             np.array_equal(history[:, -alone.agents_per_world :], _play(alone, 1), equal_nan=True),
-            "a world must depend only on the seed, its number and its actions, whatever batch it is in",
+            "a world must depend only on the seed, its number and its actions, whatever its batch and whatever is read",
         )
     with begun(range(count)) as restored:
         lost = restored.restore(saved)
@@ -118,6 +118,9 @@ def _play(world: Environment, worlds: int) -> Array:
         reward, terminated, truncated, measures = outcome
         for name, values in {"reward": reward, "terminated": terminated, "truncated": truncated}.items():
             _require(np.shape(values) == (agents,), f"step() must give {name} an entry for each agent")
+        _require(
+            np.isfinite(np.asarray(reward, float)[active]).all(), "step() must give each active agent a finite reward"
+        )
         _require(
             not world.measures or np.shape(measures) == (agents, len(world.measures)),  # type: ignore[arg-type]
             "step() must give measures a row for each agent and a column for each name",

@@ -1,12 +1,17 @@
 """What says when the world's next step is due."""
 
 import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Protocol
 
 from icarus.runtime.module import Alarm
 
 if TYPE_CHECKING:
     from icarus.environments.adapters.link import Link
+
+_STEPS_TIMED = 8
 
 
 class Clock(Protocol):
@@ -15,26 +20,32 @@ class Clock(Protocol):
 
     def alarm(self) -> Alarm: ...
 
-    def await_step(self) -> None:
-        """Returns when the world may be asked for its next step, which it then counts as taken."""
+    def stepping(self) -> AbstractContextManager[bool]:
+        """Is entered when the world may be asked for its next step. Says whether the world itself keeps the rate."""
 
 
 class Metronome:
-    """It starts at the first step."""
+    """It starts at the first step. A world that is slower than the rate could never catch up, so it owes no steps."""
 
     def __init__(self, rate: float) -> None:
         self._period, self._due = 1 / rate, time.monotonic()
+        self._took, self._is_kept = deque[float](maxlen=_STEPS_TIMED), True
 
     def overdue(self) -> int:
-        return max(0, int((time.monotonic() - self._due) // self._period) + 1)
+        return self._is_kept * max(0, int((time.monotonic() - self._due) // self._period) + 1)
 
     def alarm(self) -> Alarm:
-        return Alarm(seconds=max(0.0, self._due - time.monotonic()))
+        return Alarm(seconds=max(0.0, self._due - time.monotonic())) if self._is_kept else Alarm()
 
-    def await_step(self) -> None:
+    @contextmanager
+    def stepping(self) -> Iterator[bool]:
         if (early := self._due - time.monotonic()) > 0:
             time.sleep(early)
-        self._due += self._period
+        began = time.monotonic()
+        yield self._is_kept
+        self._took.append(time.monotonic() - began)
+        self._is_kept = sum(self._took) < self._period * len(self._took)
+        self._due = (self._due if self._is_kept else began) + self._period
 
 
 class SimulatorClock:
@@ -49,5 +60,5 @@ class SimulatorClock:
     def alarm(self) -> Alarm:
         return Alarm(descriptor=self._link.connection.fileno())
 
-    def await_step(self) -> None:
-        pass
+    def stepping(self) -> AbstractContextManager[bool]:
+        return nullcontext(True)

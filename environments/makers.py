@@ -76,6 +76,8 @@ def _of_class(agent: Agent, name: str) -> Maker:
         raise agent.file.mistake(("environment", "world"), cause)
     found: Any = import_callable(agent.file, WORLDS.get(name, name), "environment", "world")
     if isinstance(found, type) and not issubclass(found, Environment):
+        if any(base.__name__ == "ParallelEnv" for base in found.__mro__):
+            raise agent.file.mistake(("environment", "world"), "is PettingZoo's kind, so its key is `pettingzoo`")
         if not (hasattr(found, "reset") and hasattr(found, "step")):
             cause = "its class must derive from icarus.Environment, or else have Gymnasium's reset() and step()"
             raise agent.file.mistake(("environment", "world"), cause)

@@ -9,10 +9,11 @@ from icarus.environments.adapters.attached import Attached
 from icarus.environments.binding import Binding
 from icarus.environments.checker import check_objects
 from icarus.environments.ledger import Ledger
-from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads
+from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads, SceneChange
 from icarus.environments.protocol import Outcome
 from icarus.environments.scenes import SceneWatch
-from icarus.runtime.errors import RunFailed, SimulatorLost
+from icarus.environments.vetting import Vetting
+from icarus.runtime.errors import IcarusError, RunFailed, SimulatorLost
 from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays, section_of, shaped
 
 
@@ -35,6 +36,11 @@ class EnvironmentModule(Module):
         self._scenes = binding.agent.planning and SceneWatch(cohort.agents)
         self._is_observed = self._has_stepped = self.finished = False
         self.failure: str | None = None
+        self._tick, self._vetting = (
+            cohort.start,
+            Vetting(binding.agent, cohort.agents) if binding.extent.is_live else None,
+        )
+        self._losses = IcarusError if binding.extent.is_live else SimulatorLost
         # Even a run with no finished episode has a table, with its columns.
         self._unreported: dict[str, Array] | None = self._ledger.interrupt(np.zeros(0, np.int64))
         self._world: Any = binding.make(cohort.worlds, cohort.seed)
@@ -50,11 +56,12 @@ class EnvironmentModule(Module):
             if not self.failure:
                 values = None if self._read_on_request else self._by_sensor(self._world.observe(), "observe()")
                 objects = self._world.objects()
-                scenes = self._scenes.changes(self._world.scenes()) if self._scenes else None
                 if objects is not None:
                     check_objects(objects, self._count)
-                return Percepts(self._active, self._first, values, objects, scenes)
-        except SimulatorLost as error:
+                if self._vetting and values is not None:
+                    self._vetting.check_readings(values, self._active[:, None])
+                return Percepts(self._active, self._first, values, objects, self._scene_changes())
+        except self._losses as error:
             self._lose(error)
         nobody = np.zeros(self._count, bool)
         return Percepts(nobody, nobody, None if self._read_on_request else np.zeros((self._count, self._sensors)), None)
@@ -66,8 +73,11 @@ class EnvironmentModule(Module):
         for column, position in enumerate(self._positions):
             mask[:, position] |= request.mask[:, column]
         try:
-            return Readings(self._by_sensor(self._world.read(mask & self._active[:, None]), "read()"))
-        except SimulatorLost as error:
+            values = self._by_sensor(self._world.read(mask & self._active[:, None]), "read()")
+            if self._vetting:
+                self._vetting.check_readings(values, request.mask & self._active[:, None])
+            return Readings(values)
+        except self._losses as error:
             self._lose(error)
             return Readings(None)
 
@@ -81,9 +91,9 @@ class EnvironmentModule(Module):
         try:
             if not self.failure:
                 self._step(values, mask)
-        except SimulatorLost as error:
+        except self._losses as error:
             self._lose(error)
-        report, self._unreported = self._unreported, None
+        report, self._unreported, self._tick = self._unreported, None, self._tick + 1
         return report
 
     def checked_actions(self, actions: Actions) -> Array:
@@ -107,7 +117,7 @@ class EnvironmentModule(Module):
         restore_arrays(self._arrays(), saved)
         if (lost := self._world.restore(section_of(saved, "world"))) is not None:
             lost = shaped(lost, (len(self._cohort.worlds),), bool, "the flags from restore()")
-            self._interrupt(lost & self._worlds_of(self._active))
+            self._interrupt(lost & self._worlds_of(self._active | self._due))
         self._admit()
 
     def totals(self) -> Rows:
@@ -143,10 +153,20 @@ class EnvironmentModule(Module):
         elif self._present:
             self._admit()
 
-    def _lose(self, error: SimulatorLost) -> None:
+    def _scene_changes(self) -> list[SceneChange] | None:
+        if not self._scenes:
+            return None
+        changes = self._scenes.changes(scenes := self._world.scenes())
+        if self._vetting:
+            self._vetting.check_scenes(scenes, changes)
+        return changes
+
+    def _lose(self, error: IcarusError) -> None:
+        if not isinstance(error, SimulatorLost):
+            error = SimulatorLost(f"{self._world} has failed: {error}")
         if not self._has_stepped:
             raise error  # nothing has been learned since the checkpoint
-        self.failure, self.finished = str(error), True
+        self.failure, self.finished = f"at step {self._tick}: {error}", True
 
     def _interrupt(self, lost: Array) -> None:
         if not lost.any():

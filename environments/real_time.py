@@ -88,14 +88,15 @@ class RealTime(Module):
 
     def _catch_up(self) -> None:
         for _ in range(self._clock.overdue() if self._clock and not self.finished else 0):
-            self._step(self._held, np.nan, is_met=False)
+            if self._clock and self._clock.overdue():
+                self._step(self._held, np.nan, is_met=False)
 
     def _step(self, messages: Any, latency: float, *, is_met: bool) -> None:
         if self.finished or not self._clock:
             return
-        self._clock.await_step()
-        episodes = self._inner.act(*messages)
+        with self._clock.stepping() as is_kept:
+            episodes = self._inner.act(*messages)
         self._episodes.append(episodes if isinstance(episodes, tuple) else (episodes,))
         if not self._inner.failure:
-            self._timing.append((self._steps, latency, is_met))
+            self._timing.append((self._steps, latency, is_met and is_kept))
             self._steps += 1

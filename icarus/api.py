@@ -99,8 +99,10 @@ def resume(
         start = checkpoints.latest()
         if start is not None:
             checkpoints.verify(start)
-            if settings.steps is not None and settings.steps < start:
-                raise UsageError(f"steps: is the new total, and {folder.path} has taken {start:,} already")
+            # In real time, the world takes more steps than there are ticks.
+            taken = max(start, *(int(own["steps"].max()) for own in checkpoints.totals(start).values()))
+            if settings.steps is not None and settings.steps < taken:
+                raise UsageError(f"steps: is the new total, and {folder.path} has taken {taken:,} already")
         unexported = (folder.path / EXPORT_DUE).exists()
         if before.state != "finished" or before.checkpoint != start or steps not in (None, start) or unexported:
             with cluster.connected(address), planned(settings, settings.read_agent(folder.path)) as plan:

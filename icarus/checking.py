@@ -20,7 +20,8 @@ def check_plan(plan: RunPlan) -> None:
             elif kind != "domain":
                 check_behaviour(binding.make, binding.extent.worlds, is_live=binding.extent.is_live)
         except RunFailed as error:
-            raise file.mistake(("environment", kind), str(error).removeprefix(f"{file.label}: ")) from None
+            cause = str(error).removeprefix(f"{(file.team or file).label}: ")
+            raise file.mistake(("environment", kind), cause) from None
     if kind == "pettingzoo" or any(_needs_a_trial(each.agent) for each in plan.bindings.values()):
         graph = replace(plan, bindings={role: _alone(each) for role, each in plan.bindings.items()}).graph
         with blaming("a trial of the agent"), file.at():

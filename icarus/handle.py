@@ -49,11 +49,16 @@ class Run:
 
 async def start(agent: api.Place, **options: Any) -> Run:
     """Takes the options of `icarus.run`, and returns once the agent has been checked and its run has a folder."""
-    begun, ended = Future[Path](), Future[Result]()
+    begun, ended, on_start = Future[Path](), Future[Result](), options.pop("on_start", None)
+
+    def begin(folder: Path) -> None:
+        if on_start:
+            on_start(folder)
+        begun.set_result(folder.absolute())
 
     def work() -> None:
         try:
-            ended.set_result(api.run(agent, on_start=lambda folder: begun.set_result(folder.absolute()), **options))
+            ended.set_result(api.run(agent, on_start=begin, **options))
         except BaseException as error:
             (ended if begun.done() else begun).set_exception(error)
         finally:

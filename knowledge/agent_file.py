@@ -30,6 +30,9 @@ class AgentFile:
     """Where the modules that it names may lie."""
     table: dict[str, Any]
     overridden: tuple[tuple[Key, ...], ...]
+    team: "AgentFile | None" = None
+    of_team: frozenset[tuple[Key, ...]] = frozenset()
+    """The places that come from the team's file."""
 
     def sections(self) -> AgentSections:
         return self.checked(AgentSections)
@@ -49,6 +52,8 @@ class AgentFile:
             raise self.mistake(error["loc"], cause) from None
 
     def mistake(self, place: Sequence[Key], cause: str) -> UsageError:
+        if self.team and tuple(place[: 2 if "environment" in place[:1] else 1]) in self.of_team:
+            return self.team.mistake(place, cause)
         where, node = "", self.table
         for key in place:
             if isinstance(node, list) and isinstance(key, int) and key < len(node):
@@ -69,7 +74,7 @@ class AgentFile:
         try:
             yield
         except UsageError as error:
-            if str(error).startswith(f"{self.label}: "):
+            if str(error).startswith(f"{(self.team or self).label}: "):
                 raise  # it has a place already
             raise self.mistake(place, str(error)) from None
 

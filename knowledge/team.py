@@ -1,6 +1,7 @@
 """A team file gives the agents of one world different agent files, by role."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,4 +50,10 @@ def _file_of(role: str, name: str, team: AgentFile, overrides: Mapping[str, Any]
     senses = {key: environment[key] for key in _OWN_KEYS if isinstance(environment, dict) and key in environment}
     file.table.update({key: team.table.get(key, {}) for key in ("time", "checkpoint")})
     file.table["environment"] = team.table["environment"] | senses
-    return file
+    shared = {
+        ("time",),
+        ("checkpoint",),
+        ("environment",),
+        *(("environment", key) for key in team.table["environment"]),
+    }
+    return replace(file, team=team, of_team=frozenset(shared - {("environment", key) for key in senses}))

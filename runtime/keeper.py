@@ -4,7 +4,6 @@ Being a process keeps Ray's settings, token and signal handlers out of the user'
 keeps Ctrl-C and Ctrl-Z away from Ray. And it outlives a killed launcher long enough to checkpoint and tidy up.
 """
 
-import ctypes
 import os
 import pickle
 import shutil
@@ -17,18 +16,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-import psutil
-
 from icarus.runtime import embedded_ray
 from icarus.runtime.errors import IcarusError, RunFailed, UsageError, explained
 from icarus.runtime.job import Job
 from icarus.runtime.logs import log_folder
+from icarus.runtime.processes import adopt_orphans, end_descendants
 from icarus.runtime.run_folder import RunFolder
 
 _ABORT = b"!"
 _ORPHAN_SECONDS = 60
 """How long a run whose launcher has died may take to checkpoint."""
-_PR_SET_CHILD_SUBREAPER = 36
 
 _leaving = threading.Lock()
 
@@ -71,9 +68,7 @@ def run_embedded(job: Job, scratch: Path, lock: BinaryIO) -> None:
 
 
 def _keep() -> NoReturn:
-    if sys.platform == "linux":
-        # Orphans, such as a dead actor's own children, then stay within reach.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     job, scratch = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_watch_launcher, args=(job, scratch), daemon=True).start()
     try:
@@ -97,22 +92,13 @@ def _watch_launcher(job: Job, scratch: Path) -> None:
 def _leave(job: Job, scratch: Path, failure: IcarusError | None) -> NoReturn:
     _leaving.acquire()
     try:
-        _end_descendants()
+        end_descendants()  # `ray.shutdown` would miss what a half-started Ray has spawned
         shutil.rmtree(scratch, ignore_errors=True)
         if failure:
             print(failure, flush=True)
             RunFolder(job.folder).mark_ended("failed", str(failure))
     finally:
         os._exit(failure.exit_code if failure else 0)
-
-
-def _end_descendants() -> None:
-    """Nothing of Ray's needs a gentle end, and `ray.shutdown` would miss what a half-started Ray has spawned."""
-    while descendants := psutil.Process().children(recursive=True):
-        for process in descendants:
-            with suppress(psutil.Error):
-                process.kill()
-        psutil.wait_procs(descendants, timeout=0.1)
 
 
 if __name__ == "__main__":

@@ -86,13 +86,15 @@ class _Supervisor:
                 raise self._watch_error
             failures = [failure for own in self._crew.call("failures") for failure in own]
             is_over = tick == self._job.steps or all(self._crew.call("finished"))
-            with self._orders.delivering([] if is_over or failures else self._orders.waiting(), tick) as orders:
+            with self._orders.delivering(
+                [] if is_over or failures or tick == self._checkpoint else self._orders.waiting(), tick
+            ) as orders:
                 for order in orders:
                     self._crew.call("hear", order)
                 if tick != self._checkpoint:
                     self._save(tick)
             if failures:
-                raise RunFailed(f"at step {tick - 1}: {failures[0]}")
+                raise RunFailed(failures[0])
             if is_over:
                 return "finished"
             if self._folder.stop_requested():

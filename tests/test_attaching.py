@@ -96,6 +96,10 @@ def test_nested_spaces_resume_on_ray(run, write_agent, shared_ray):
         ("sensors.pixel", "imag.1.1.1", "no numbers at 'imag.1.1.1'; did you mean 'image'"),
         ("sensors.pixel", "image.30.0.0", "shape .30, 20, 3., so its last number is at 'image.29.19.2'"),
         ("sensors.pixel", "image", "its last number is at"),
+        ("sensors.pixel", "image[1, 2, 0]", "as in 'image.1.2.0'"),
+        ("sensors.pixel", {"function": "textwrap:dedent"}, "must take two arguments"),
+        ("environment.wrappers", {"use": "gymnasium.wrappers:TimeLimit"}, "cannot be put on: .*max_episode_steps"),
+        ("environment", {"world": "outside:Shifts"}, "its key is `pettingzoo`"),
         ("sensors.pixel", "words", "no numbers at 'words'"),
         ("sensors.pixel", {"at": 1, "info": "fuel"}, "exactly one of the keys"),
         ("sensors.pixel", {"info": "feul"}, "sensors.pixel.*`info` must have 'feul'.*did you mean 'fuel'"),
@@ -173,7 +177,8 @@ def test_a_plain_class_resumes_and_its_method_is_called_once_for_each_read(run, 
 @pytest.mark.parametrize(
     ("fault", "rule"),
     [
-        ("outside", "an observation must lie in its space"),
+        ("outside", "an observation must lie in its space, but it is .*float64 and shape"),
+        ("nan", "a finite reward"),
         ("unseeded", "a world must depend only on the seed"),
         ("shape", r"must give an observation of shape \(1,\)"),
         ("old", r"step\(\) must return \(observation, reward, terminated, truncated, info\)"),
@@ -182,6 +187,17 @@ def test_a_plain_class_resumes_and_its_method_is_called_once_for_each_read(run, 
 def test_check_states_the_rule_that_a_class_breaks(write_agent, fault, rule):
     with pytest.raises(icarus.UsageError, match=f"environment.world: .*{rule}"):
         icarus.check(write_agent(COUNTER), overrides={"environment.options.fault": fault})
+
+
+def test_a_planner_of_ones_own(run, write_agent):
+    path, given = (
+        write_agent((EXAMPLES / "caretaker.toml").read_text()),
+        [{"name": "lamp", "goal": "(lit porch)", "priority": 9}],
+    )
+    result = run(path, steps=5, overrides={"modules.planning": "outside:Lamplighter", "goals.given": given})
+    assert result.goals.query("event == 'achieved'").source.tolist() == ["lamp"]
+    with pytest.raises(icarus.RunFailed, match=r"planning gave a step 'lite'.*did you mean 'light'"):
+        run(path, steps=5, overrides={"modules.planning": "outside:Lamplitter"})
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 """The world does not wait. Nothing here depends on how fast the machine is."""
 
+import time
 from pathlib import Path
 
 import pytest
 
 import icarus
+from icarus.environments.clocks import Metronome
 
 CARETAKER = Path(__file__).parents[1] / "examples/caretaker.toml"
 COUNTING = """
@@ -31,6 +33,15 @@ def test_a_late_agent_misses_deadlines_and_its_last_action_goes_on(run, write_ag
     assert timing.step.tolist() == list(range(120)) and result.seconds >= 1.19
     assert metrics["deadlines"] == 120 and 49 <= metrics["missed_deadlines"] == (~timing.met).sum() < 120
     assert metrics["latency_most"] >= 0.5 and result.sensing_rate == timing.latency.count() / 120
+
+
+def test_a_world_that_is_slower_than_the_rate_owes_no_steps():
+    clock, kept = Metronome(1_000), []
+    for _ in range(5):
+        with clock.stepping() as is_kept:
+            time.sleep(0.005)
+        kept.append((is_kept, clock.overdue()))
+    assert kept == [(True, 0), *[(False, 0)] * 4]
 
 
 def test_no_step_waits_for_the_planner_and_the_run_resumes(write_agent, shared_ray):

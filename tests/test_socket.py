@@ -172,6 +172,23 @@ def test_a_fault_is_named_and_what_was_learned_is_kept(run, simulated, fault, ca
     assert (kept.folder / "memory").read_bytes() == _memory_after_25_steps(run, simulated)
 
 
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("nan", "agent 0 got NaN for the sensor 'age'"),
+        ("twice", "a 'state' that was not asked for"),
+        ("empty fact", "a fact must be a tuple of str"),
+        ("arity", "'shown' takes 1 arguments, not 0"),
+        ("goal", "the scene's goal"),
+    ],
+)
+def test_what_does_not_fit_the_agent_is_the_simulators_fault(run, simulated, fault, cause):
+    path, overrides = simulated(f'{PLANNER}[sensors]\nage = "age"', fault=fault, at=26)
+    with pytest.raises(icarus.RunFailed, match=f"at step 26: the simulator `.*` .*{cause}") as failure:
+        run(path, agents=2, steps=40, overrides=overrides)
+    assert icarus.load(failure.value.folder).agent_steps == 52
+
+
 def _memory_after_25_steps(run, simulated, known=[]):  # noqa: B006
     path, overrides = simulated()
     known[:] = known or [(run(path, agents=2, steps=25, overrides=overrides).folder / "memory").read_bytes()]
@@ -217,6 +234,8 @@ def test_an_agent_plans_in_a_simulators_scenes(run, simulated):
         ({"restless": True}, "a world with no active agent as it is"),
         ({"fault": "shape", "at": 3}, r"`observation` as numbers in the shape \[1, 2\]"),
         ({"ready": {"actions": [{"low": 0}]}}, "a wrong 'ready': actions: 0: high: Field required"),
+        ({"ready": {"actions": [{"low": 1, "high": 0}]}}, "no greater than `high`"),
+        ({"ready": {"observation": 10**6, "agents_per_world": 10**6}}, "over 16,777,216 numbers"),
         ({"ready": {"observation": ["colour", "colour"]}}, "a different name for each"),
         ({"ready": {"observation": ["aged", "colour"]}}, "sensors.age: .* did you mean 'aged'"),
     ],

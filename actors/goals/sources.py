@@ -10,8 +10,8 @@ from icarus.actors.goals.generators import proposals
 from icarus.actors.goals.goal_queue import GoalQueue
 from icarus.actors.goals.matching import Match, Matching
 from icarus.actors.memory.tf_tree import TFTree
-from icarus.actors.problems import digest
 from icarus.actors.views import View, Views
+from icarus.environments.problems import digest
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.goals import STANDING
 from icarus.knowledge.logic import as_text

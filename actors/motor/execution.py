@@ -8,11 +8,12 @@ import numpy as np
 from icarus.actors.messages import Intentions, News, Plans, Requests, Setbacks, Steps
 from icarus.actors.motor import expectations
 from icarus.actors.motor.expectations import DONE, FAILED, Expectation
-from icarus.actors.problems import digest
 from icarus.actors.views import View, Views
+from icarus.environments.problems import digest
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Facts, Universe
 from icarus.knowledge.logic import Atom
+from icarus.runtime.errors import RunFailed, did_you_mean
 from icarus.runtime.module import Cohort, Rows
 from icarus.runtime.wire import sealed
 
@@ -70,7 +71,7 @@ class Execution:
         """The tick at which each step under way did, or else `_NEVER`."""
         # Nothing else takes note of a surprise.
         self._reports_surprises = agent.sections.explanations or agent.sections.generators or agent.replaces_modules
-        self._setbacks = Setbacks([], [], [], [])
+        self._setbacks, self._checks_plans = Setbacks([], [], [], []), agent.replaces_modules
         self._failures = np.zeros(len(agents), np.int64)
 
     def watch(self, news: News, hopeless: dict[int, str]) -> None:
@@ -127,6 +128,8 @@ class Execution:
 
     def receive(self, plans: Plans) -> None:
         """Those of each tick in turn, at any time until they are due."""
+        if self._checks_plans:
+            self._check(plans)
         reasons, unsaid = dict(plans.reasons), "the planner found none"
         self._answers[self._received] = [(row, tuple(plan), reasons.get(row, unsaid)) for row, plan in plans.plans]
         self._received, self._is_unanswered = self._received + 1, False
@@ -189,6 +192,14 @@ class Execution:
 
     def totals(self) -> Rows:
         return {"total.failed_steps": self._failures}
+
+    def _check(self, plans: Plans) -> None:
+        for row, plan in plans.plans:
+            if not (isinstance(plan, tuple | list) and all(type(step) is tuple and step for step in plan)):
+                raise RunFailed(f"planning must give a tuple of steps, each a tuple of names, not {plan!r:.80}")
+            operators = self._views.of[row].universe.operators
+            for name in (step[0] for step in plan if step[0] not in operators):
+                raise RunFailed(f"planning gave a step {name!r}, which is no operator{did_you_mean(name, operators)}")
 
     def _drop_plan(self, row: int, own: Progress) -> None:
         if own.expected:

@@ -17,8 +17,8 @@ from icarus.actors.planning.deliberation import Deliberation
 from icarus.actors.planning.saturation import saturated
 from icarus.actors.planning.solver import Solver
 from icarus.actors.planning.warm_up import load_kernels
-from icarus.actors.problems import Problems
 from icarus.environments.binding import Binding
+from icarus.environments.problems import Problems
 from icarus.knowledge.logic import Problem, literals_in, written
 from icarus.runtime.module import Cohort, Rows, Store
 from icarus.runtime.wire import unsealed

@@ -9,7 +9,7 @@ from icarus.environments.adapters.attached import Attached, offers
 from icarus.environments.adapters.perception import Senses
 from icarus.environments.adapters.single_worlds import INTERFACE, SingleWorlds
 from icarus.environments.protocol import Environment, Objects, Outcome, Scene
-from icarus.runtime.errors import SimulatorLost, UsageError
+from icarus.runtime.errors import RunFailed, UsageError
 from icarus.runtime.module import Array, Rows
 from icarus.runtime.named_actor import NamedActor
 
@@ -17,6 +17,8 @@ _DECLARATIONS = ("observation_size", "actions", "agents_per_world", "measures", 
 
 
 def attach(worlds: range, seed: int, names: Sequence[str], timeout: float, senses: Senses) -> Environment:
+    if len(set(names)) < len(names):
+        raise UsageError("an actor holds one world, so it can be named only once")
     first = NamedActor(names[0], timeout)
     declared = first.attributes([*_DECLARATIONS, *INTERFACE[:2]])
     if "observation_size" not in declared:
@@ -45,6 +47,9 @@ class _ActorEach(SingleWorlds):
         super().__init__(worlds, seed, lambda world: _Remote(names[world], timeout), senses)
         self.worlds = len(names)
 
+    def __str__(self) -> str:
+        return " or ".join(str(env.actor) for env in self._envs[:3]) + " or another" * (len(self._envs) > 3)
+
     def _step_each(self, rows: list[int], actions: Sequence[Any]) -> list[Any]:
         return _all([self._envs[row].actor.ask("step", action) for row, action in zip(rows, actions, strict=True)])
 
@@ -65,6 +70,9 @@ class _ActorOfAll(Attached):
         vars(self).update({name: declared[name] for name in _DECLARATIONS if name in declared})
         self.offered = frozenset(actor.run(_offered)())
         self.worlds = len(self.observe()) // self.agents_per_world
+
+    def __str__(self) -> str:
+        return str(self._actor)
 
     def reset(self, worlds: Array) -> None:
         self._actor.ask("reset", worlds)()
@@ -87,7 +95,7 @@ class _ActorOfAll(Attached):
 
     def step(self, actions: Array, active: Array) -> Outcome:
         if not isinstance(outcome := self._actor.ask("step", actions, active)(), Outcome):
-            raise SimulatorLost(f"{self._actor}: step() must return an icarus.Outcome, not {type(outcome).__name__}")
+            raise RunFailed(f"step() must return an icarus.Outcome, not {type(outcome).__name__}")
         return Outcome._make(None if part is None else np.array(part) for part in outcome)
 
     def save(self) -> Rows:

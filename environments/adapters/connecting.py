@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from icarus.environments.adapters.link import MAX_FRAME, Link
 from icarus.runtime.errors import SimulatorLost, UsageError
+from icarus.runtime.processes import ending_with_parent
 
 VERSION = 1
 TOKEN_VARIABLE, ADDRESS_VARIABLE = "ICARUS_TOKEN", "ICARUS_ADDRESS"
@@ -63,7 +64,12 @@ def _started(door: Door, listener: socket.socket, token: str) -> Iterator[subpro
     try:
         # In a session of its own, Ctrl-C spares it until the run has stopped, and its children end with it.
         process = subprocess.Popen(
-            door.command, cwd=door.folder, env=os.environ | variables, stdin=subprocess.DEVNULL, start_new_session=True
+            door.command,
+            cwd=door.folder,
+            env=os.environ | variables,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+            preexec_fn=ending_with_parent(),
         )
     except OSError as error:
         raise UsageError(f"cannot start {door.command[0]!r}: {error.strerror}") from None
@@ -92,7 +98,8 @@ def _admit(door: Door, listener: socket.socket, token: str, process: subprocess.
             link.close("error", message=cause)
             refusal = f"; a connection was refused, since {cause}"
     cause = _fate(process).removeprefix("; ") or f"{door.startup:g} s have passed"
-    raise SimulatorLost(f"{door.name} has not connected, and {cause}{refusal}")
+    hint = "" if process else "; it must connect again after each session"
+    raise SimulatorLost(f"{door.name} has not connected, and {cause}{refusal or hint}")
 
 
 def _cause_to_refuse(link: Link, token: str) -> str | None:

@@ -1,7 +1,9 @@
 """The arrays of numbers in a Gymnasium space, however its Dicts and Tuples nest them."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
@@ -39,8 +41,20 @@ def leaves_of(space: Any, keys: tuple[Any, ...] = ()) -> Iterator[Leaf]:
         yield Leaf(keys, space)
 
 
+def misfit(space: Any, value: Any) -> str:
+    """Of a value that is not in the space: the first array that is not, if it has them all."""
+    with suppress(LookupError, TypeError, ValueError):
+        for leaf in leaves_of(space):
+            if not leaf.space.contains(part := leaf.of(value)):
+                form = f"of type {np.asarray(part).dtype} and shape {np.shape(part)}"
+                return f"{leaf.name or 'it'} is {part!r:.200}, {form}, which is not in {leaf.space!r:.200}"
+    return f"{value!r:.200} is not in {space!r:.200}"
+
+
 def locate(at: int | str, leaves: Sequence[Leaf]) -> tuple[int, int]:
     """The leaf, and the position in it. A number counts through all; a name is keys and then indices, with dots."""
+    if isinstance(at, str) and "[" in at and at not in (leaf.name for leaf in leaves):
+        raise UsageError(f"indices follow dots, as in {re.sub(r'[][, ]+', '.', at).strip('.')!r}")
     if isinstance(at, int):
         ends = np.cumsum([0, *(leaf.size for leaf in leaves)])
         if at >= ends[-1]:

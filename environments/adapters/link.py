@@ -49,7 +49,9 @@ class Link:
         try:
             frame = msgpack.unpackb(body)
         except (ValueError, TypeError) as error:
-            raise self.fault(f"sent a frame that is not one msgpack value: {error or type(error).__name__}") from None
+            raise self.fault(
+                f"sent a frame that is not one msgpack value: {str(error) or type(error).__name__}"
+            ) from None
         sent = frame.get("type") if isinstance(frame, dict) else None
         if sent == "error":
             raise self.fault(f"reports an error: {printable(frame.get('message')):.1000}")
@@ -62,6 +64,11 @@ class Link:
         if look and not self._frames:
             self._take_in(0)
         return len(self._frames)
+
+    def refuse_unasked(self) -> None:
+        """For when something waits although nothing has been asked. It may be why the simulator is gone."""
+        self.receive("state", 0)
+        raise self.fault("sent a 'state' that was not asked for; one with a clock of its own must give its `rate`")
 
     def fault(self, cause: str) -> SimulatorLost:
         return SimulatorLost(f"{self._name} {cause}{self._last_words()}")

@@ -39,6 +39,8 @@ class RoleView(Perceived):
         """An agent that is gone without a word has terminated."""
         remaining, (reward, terminated, truncated, _) = set(self._envs[world].agents), self._outcome
         for row, name in zip(self.rows_of(world), self.names, strict=True):
+            if self.is_present[row] and name in remaining and name not in rewards:
+                raise RunFailed(f"the environment must give a reward for each of its `agents`, as for {name!r}")
             reward[row], truncated[row] = rewards.get(name, 0), truncations.get(name, False)
             terminated[row] = terminations.get(name, False) or not (truncated[row] or name in remaining)
 
@@ -155,7 +157,7 @@ class ParallelWorlds:
         self._present[row] = present
         for view in self.views.values():
             seen, rewards = view.take_percepts(row, present, observations, infos)
-            self._journal.witness(np.full(len(seen), row), seen, rewards * rewarded)
+            self._journal.witness(np.full(len(seen), row), seen, rewards if rewarded else np.zeros(len(seen)))
 
 
 def _are_dicts(result: object, count: int) -> bool:

@@ -1,11 +1,12 @@
 """Finds an agent's sensors, objects and scene in what a Gymnasium-like environment returns."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from icarus.environments.adapters.leaves import NUMERIC, Leaf, leaves_of, locate
+from icarus.environments.adapters.leaves import NUMERIC, Leaf, leaves_of, locate, misfit
 from icarus.environments.adapters.listed import objects_from
 from icarus.environments.protocol import Objects, Scene
 from icarus.knowledge.agent import Agent, import_callable
@@ -38,6 +39,11 @@ class Senses(NamedTuple):
 def senses_of(agent: Agent) -> Senses:
     def origin(section: OriginSection, *place: Key) -> Origin:
         function = import_callable(agent.file, section.function, *place) if section.function is not None else None
+        if function and inspect.isfunction(function):
+            try:
+                inspect.signature(function).bind(None, None)
+            except TypeError:
+                raise agent.file.mistake(place, "its function must take two arguments, (observation, info)") from None
         return Origin(place, section, function)
 
     environment = agent.sections.environment
@@ -130,7 +136,7 @@ class Perception:
     def broken_rule(self) -> str | None:
         for observation, _ in filter(None, self._latest):
             if not self._space.contains(observation):
-                return f"an observation must lie in its space, but {observation!r:.200} is not in {self._space!r:.200}"
+                return f"an observation must lie in its space, but {misfit(self._space, observation)}"
         return None
 
     def _value(self, origin: Origin, row: int) -> Any:

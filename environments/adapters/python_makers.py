@@ -74,7 +74,10 @@ def _wrappers(agent: Agent) -> list[Wrapper]:
 
 
 def _wrap(wrapper: Callable[..., Any], name: str, options: dict[str, Any], env: Any) -> Any:
-    return _made(partial(wrapper, env), name, **options)
+    try:
+        return _made(partial(wrapper, env), name, **options)
+    except (TypeError, AssertionError) as error:  # how Gymnasium's and PettingZoo's refuse
+        raise UsageError(f"the wrapper {name} cannot be put on: {error}") from None
 
 
 def _wrapped(make: Callable[..., Any], wrappers: list[Wrapper], **sizes: int) -> Any:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from icarus.environments.adapters.attached import Attached
 from icarus.environments.adapters.connecting import Door, connected
+from icarus.environments.adapters.link import MAX_FRAME
 from icarus.environments.adapters.listed import objects_from
 from icarus.environments.clocks import SimulatorClock
 from icarus.environments.protocol import Objects, Outcome, Scene
@@ -26,6 +27,12 @@ class _Part(BaseModel):
     low: float
     high: float
     whole: bool = False
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if not self.low <= self.high:
+            raise ValueError("`low` must be a number no greater than `high`")
+        return self
 
 
 class _Ready(BaseModel):
@@ -57,14 +64,16 @@ class SocketWorlds(Attached):
     is_live = True
 
     def __init__(self, worlds: range, seed: int, door: Door, timeout: float, options: dict[str, Any]) -> None:
-        self._timeout, self.is_one_batch = timeout, not door.command
+        self._name, self._timeout, self.is_one_batch = door.name, timeout, not door.command
         with ExitStack() as stack:
             self._link = stack.enter_context(connected(door))
             self._link.send("open", timeout, first=worlds.start, worlds=len(worlds), seed=seed, options=options)
             ready = self._checked(_Ready, self._link.receive("ready", door.startup), "'ready'")
+            self.sensor_names = () if isinstance(ready.observation, int) else tuple(ready.observation)
+            self.observation_size = ready.observation if isinstance(ready.observation, int) else len(ready.observation)
+            if len(worlds) * ready.agents_per_world * self.observation_size > MAX_FRAME:
+                raise self._link.fault(f"would have over {MAX_FRAME:,} numbers in an observation; use more cohorts")
             self._closing = stack.pop_all()
-        self.sensor_names = () if isinstance(ready.observation, int) else tuple(ready.observation)
-        self.observation_size = ready.observation if isinstance(ready.observation, int) else len(ready.observation)
         low, high, whole = (np.array([getattr(part, key) for part in ready.actions]) for key in _Part.model_fields)
         self.actions = ActionSpace(low, high, whole)
         self.agents_per_world, self.measures, self.rate = ready.agents_per_world, tuple(ready.measures), ready.rate
@@ -76,6 +85,9 @@ class SocketWorlds(Attached):
         self._objects: Objects | None = None
         self._scenes: list[Scene] | None = None
         self._has_begun = False
+
+    def __str__(self) -> str:
+        return self._name
 
     def reset(self, worlds: Array) -> None:
         """A simulator with a clock of its own begins later episodes by itself."""
@@ -101,6 +113,8 @@ class SocketWorlds(Attached):
 
     def step(self, actions: Array, active: Array) -> Outcome:
         """If a simulator with a clock of its own has stepped already, it is sent nothing."""
+        if not self.rate and self._link.waiting(look=False):
+            self._link.refuse_unasked()
         if not (self.rate and self._link.waiting(look=False)):
             self._link.send("step", self._timeout, actions=self._listed(actions), active=active.tolist())
         frame = self._link.receive("state", self._timeout)
@@ -115,7 +129,7 @@ class SocketWorlds(Attached):
         return {"episodes": self._episodes}
 
     def restore(self, saved: Rows) -> Array:
-        self._episodes = saved["episodes"]
+        self._episodes, self._has_begun = saved["episodes"], False
         return np.ones(len(self._episodes), bool)
 
     def close(self) -> None:
@@ -156,7 +170,7 @@ class SocketWorlds(Attached):
             if numbers.dtype.kind in "biuf" and numbers.shape == shape:
                 return numbers.astype(float)
             found = f"the shape {list(numbers.shape)}" if numbers.dtype.kind in "biuf" else f"{sent!r:.80}"
-        wanted = f"`{key}` as numbers in the shape {list(shape)}"
+        wanted = f"`{key}` as {'flags' if key in Outcome._fields[1:3] else 'numbers'} in the shape {list(shape)}"
         raise self._link.fault(f"must send {wanted}, but sent {found if key in frame else 'none'}")
 
     def _checked(self, model: Any, sent: object, what: str) -> Any:

@@ -8,9 +8,9 @@ from icarus.actors.messages import Plans, Requests
 from icarus.actors.motor.execution import Execution, Progress
 from icarus.actors.motor.expectations import Expectation
 from icarus.actors.motor.module import Motor
-from icarus.actors.problems import Problems
 from icarus.actors.views import View
 from icarus.environments.binding import Binding
+from icarus.environments.problems import Problems
 from icarus.knowledge.inference import Facts, Situation, Universe
 from icarus.knowledge.logic import Atom, conjuncts
 from icarus.runtime.module import Cohort, Module

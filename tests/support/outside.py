@@ -76,6 +76,8 @@ class Counter:
         if self.age == 7 and self.fault in ("hang", "die", "raise"):
             {"hang": lambda: time.sleep(60), "die": lambda: os._exit(1), "raise": lambda: 1 / 0}[self.fault]()
         result = np.array([self.count] * (1 + (self.fault == "shape"))), self.count + action, False, self.age == 20, {}
+        if self.fault == "nan":
+            return result[0], None, *result[2:]
         return result[:4] if self.fault == "old" else result
 
     def gauge(self):
@@ -134,6 +136,17 @@ class Pondering(icarus.Planning):
         while not Path("far-on").exists():
             time.sleep(0.01)
         return super().think(requests)
+
+
+class Lamplighter(icarus.Module):
+    step = "light", "porch"
+
+    def think(self, requests):
+        return icarus.Plans([(row, (self.step,)) for row, request in requests.problems if request])
+
+
+class Lamplitter(Lamplighter):
+    step = "lite", "porch"
 
 
 class Signalling(icarus.Motor):

@@ -42,6 +42,11 @@ FAULTS = {
     "ragged": lambda state: send(**state | {"observation": [[1], [1, 2]]}),
     "text": lambda state: send(**state | {"reward": ["1", "2"]}),
     "infinite": lambda state: send(**state | {"reward": [float("inf")] * 2}),
+    "nan": lambda state: send(**state | {"observation": [[float("nan"), 0]] * 2}),
+    "twice": lambda state: link.sendall((struct.pack(">I", len(body := msgpack.packb(state))) + body) * 2),
+    "empty fact": lambda state: send(**state | {"scenes": [{"facts": [[]]}] * 2}),
+    "arity": lambda state: send(**state | {"scenes": [{"facts": [["shown"]], "goal": "(eaten red)"}] * 2}),
+    "goal": lambda state: send(**state | {"scenes": [{"facts": [], "goal": "(eaten"}] * 2}),
     "objects": lambda state: send(**state | {"objects": [[{"colour": "red"}], [{"colour": 1}]]}),
 }
 

@@ -113,5 +113,12 @@ def _types_in(domain: Domain, declared: Container[str], fact: Atom) -> Typing:
     return frozenset(each for each in zip(fact[1:], kinds, strict=True) if each[0] not in declared)
 
 
+@lru_cache(1 << 16)
+def plain_fact(fact: Any) -> Atom:
+    if not (type(fact) is tuple and fact and all(isinstance(word, str) and word[:1] not in "?" for word in fact)):
+        raise RunFailed(f"scenes(): a fact must be a tuple of str, such as ('on', 'a', 'b'), not {fact!r:.80}")
+    return tuple(word.lower() for word in fact)
+
+
 def digest(value: object) -> bytes:
     return hashlib.blake2b(repr(value).encode(), digest_size=8).digest()

@@ -127,7 +127,7 @@ def test_when_no_state_matches(run):
         ("trials:Race", None),
         ("pole", None),
         ("trials:Forgetful", r"after restore\(\)"),
-        ("trials:SeededByBatch", "whatever batch it is in"),
+        ("trials:SeededByBatch", "whatever its batch"),
         ("trials:Restless", "no active agent"),
         ("trials:Misreading", r"read\(mask\) must agree"),
         ("trials:Flat", "a row of observation_size numbers"),

@@ -17,7 +17,7 @@ from icarus.runtime.wire import sealed, unsealed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _NO_CHANGE = sealed(((), ()))
-_REMEMBERED, _FACTS_REMEMBERED, _FACTS_A_VIEW_COSTS = 1 << 16, 750_000, 50
+_REMEMBERED, _FACTS_REMEMBERED, _FACTS_AN_AGENT, _FACTS_A_VIEW_COSTS = 1 << 16, 600_000, 300, 50
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class Views:
 
     def __init__(self, agent: Agent, agents: range) -> None:
         self._agents, key = agents, (id(agent), agents)
-        self._known = _SHARED.get(key) or _SHARED.setdefault(key, _KnownViews(agent))
+        self._known = _SHARED.get(key) or _SHARED.setdefault(key, _KnownViews(agent, len(agents)))
         self.problems, self.memoized = self._known.problems, self._known.memoized
         self.of, self._is_fresh = [self._known.blank] * len(agents), True
 
@@ -75,11 +75,11 @@ class Views:
 class _KnownViews:
     """The views met lately, and what has been worked out from them. A cohort's modules in one process share it."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, agents: int) -> None:
         self._agent, self.problems = agent, Problems(agent)
         self._memos: list[Any] = []
         self._known: dict[tuple[Setting, Facts, Facts], View] = {}
-        self._size = 0
+        self._size, self._limit = 0, _FACTS_REMEMBERED + _FACTS_AN_AGENT * agents
         self.after, self._universe = self.memoized(self._view_after), self.memoized(self._universe_of)
         self.blank = View(NO_SETTING, Facts(), Facts(), Universe(self.problems.base), Facts())
 
@@ -94,7 +94,7 @@ class _KnownViews:
         key = setting or old.setting, told, old.sensed if sensed is None else frozenset(sensed)
         if key not in self._known:
             self._size += len(told) + len(key[2]) + _FACTS_A_VIEW_COSTS
-            if self._size > _FACTS_REMEMBERED:
+            if self._size > self._limit:
                 self._forget()
             self._known[key] = View(*key, *self._sorted_out(*key))
         return self._known[key]

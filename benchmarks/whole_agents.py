@@ -3,7 +3,6 @@
 import json
 import time
 from contextlib import suppress
-from statistics import median
 
 import psutil
 from harness import print_row, run, started
@@ -12,27 +11,27 @@ AGENTS, STEPS = 1_000, 10_000
 WORLDS = {"forager": "environment.options.layout=2000", "workshop": "environment.options.catalogue=2000"}
 
 
-def long_run(agent: str, agents: int) -> tuple[float, float, int]:
-    """The rate, the median size of all processes in the last fifth of the steps, and that of the saved memory."""
+def long_run(agent: str, agents: int) -> tuple[float, int, int]:
+    """The rate, the size of all processes in the last steps, and that of the saved memory."""
     with started(
         agent, "--set", WORLDS[agent], "--agents", agents, "--steps", STEPS, "--layout", "packed", "--cohorts", 2
     ) as process:
-        launcher, folder, sizes = psutil.Process(process.pid), process.args[-2], []
+        launcher, folder, size = psutil.Process(process.pid), process.args[-2], 0
         while process.poll() is None:
             with suppress(psutil.Error, OSError):
-                if 0.8 * STEPS < json.loads((folder / "status.json").read_text())["step"] < STEPS:
-                    sizes.append(sum(each.memory_full_info().pss for each in [launcher, *launcher.children(True)]))
+                if 0.95 * STEPS < json.loads((folder / "status.json").read_text())["step"] < STEPS:
+                    size = sum(each.memory_full_info().pss for each in [launcher, *launcher.children(True)])
             time.sleep(0.5)
         summary = json.load(process.stdout)
-        return summary["agent_steps"] / summary["seconds"], median(sizes), (folder / "memory").stat().st_size
+        return summary["agent_steps"] / summary["seconds"], size, (folder / "memory").stat().st_size
 
 
-print_row("agent", "split", "packed", "inline", f"packed, {STEPS:,} steps", "KB saved", "KB in use", "MB in all")
+print_row("agent", "split", "packed", "inline", f"packed, {STEPS:,} steps", "KB saved", "KB in use")
 for agent, world in WORLDS.items():
     arguments = agent, "--set", world, "--agents", AGENTS, "--steps", 1_000
     runs = [run(*arguments, "--layout", layout) for layout in ("split", "packed", "inline")]
     assert len({each["fingerprint"] for each in runs}) == 1
-    (rate, size, saved), (_, larger, _) = long_run(agent, AGENTS), long_run(agent, 2 * AGENTS)
+    (rate, size, saved), (_, smaller, _) = long_run(agent, AGENTS), long_run(agent, AGENTS // 2)
     rates = [*(each["agent_steps"] / each["seconds"] for each in runs), rate]
-    sizes = saved / AGENTS, (larger - size) / AGENTS, size / 1e3
+    sizes = saved / AGENTS, (size - smaller) / (AGENTS // 2)
     print_row(agent, *(f"{each:,.0f}" for each in rates), *(f"{each / 1e3:.0f}" for each in sizes))

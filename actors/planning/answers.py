@@ -7,7 +7,7 @@ from typing import NamedTuple
 from icarus.actors.memory.cases import Library
 from icarus.actors.planning.deliberation import Deliberation
 
-_BYTES, _BYTES_AN_AGENT = 20_000_000, 20_000
+_BYTES, _BYTES_AN_AGENT = 10_000_000, 40_000
 _ANSWER_BYTES, _STEP_BYTES, _LIBRARY_BYTES = 600, 80, 15_000
 
 

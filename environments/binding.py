@@ -15,6 +15,7 @@ from icarus.knowledge.agent import Agent
 from icarus.knowledge.planning import check_without_scenes
 from icarus.runtime.errors import UsageError, blaming, did_you_mean
 from icarus.runtime.module import Array
+from icarus.runtime.storage import Location
 
 _PERCEIVED = "an environment with the interface of Gymnasium or PettingZoo"
 
@@ -44,7 +45,7 @@ class Binding:
     extent: Extent = field(default_factory=Extent)
     rate: float | None = None
     """Steps a second, in real time."""
-    memory: Path | None = None
+    memory: Location | None = None
     """The saved memory that the modules start from."""
     trees: Mapping[str, Any] = field(default_factory=dict)
     """The goal generators', dumped."""
@@ -82,6 +83,9 @@ def _bound(agent: Agent, make: Callable[[range, int], Any], world: Environment) 
     for key in {"wrappers", "scene", "objects"} & sections.environment.model_fields_set:
         if not isinstance(world, Perceived):
             raise agent.file.mistake(("environment", key), f"is only for {_PERCEIVED}")
+    for index, name in enumerate(sections.environment.files):
+        if not ((agent.file.folder or Path()) / name).exists():
+            raise agent.file.mistake(("environment", "files", index), f"there is no {name!r} beside the agent file")
     needing = [("states", index, "over") for index, state in enumerate(sections.states) if state.over]
     needing += [("facts", index, "over") for index, fact in enumerate(sections.facts) if fact.over]
     if (sections.recognition or needing) and not offers(world, "objects"):

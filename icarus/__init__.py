@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from icarus.actors.planning.module import Planning
     from icarus.actors.recognition.module import Recognition
     from icarus.actors.sensing.module import Sensing
-    from icarus.api import check, load, new, resume, run, send, status
+    from icarus.api import check, load, new, resume, run, send, status, stop
     from icarus.concepts.estimator import Concepts
     from icarus.environments.messages import Actions, Percepts, Reads
     from icarus.environments.protocol import Environment, Outcome, Scene
@@ -64,6 +64,7 @@ __all__ = [
     "send",
     "start",
     "status",
+    "stop",
 ]
 
 # Lightest first: a name is looked for in each in turn, so that importing `icarus` costs nothing.

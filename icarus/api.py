@@ -1,8 +1,10 @@
 """What the command line does, for Python."""
 
+import sys
+import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from os import PathLike
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +18,11 @@ from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.layouts import Layout
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
-from icarus.settings import DEFAULT_STEPS, Settings, digest, write_agent
+from icarus.runtime.storage import Location, Place
+from icarus.settings import AGENT, DEFAULT_STEPS, Settings, digest
 
 if TYPE_CHECKING:
     from icarus.knowledge.agent import Agent
-
-Place = str | PathLike[str]
 
 
 def run(
@@ -33,19 +34,21 @@ def run(
     seed: int = 0,
     layout: Layout = "split",
     cohorts: int | None = None,
-    shards: int = 1,
+    shards: int | None = None,
     memory: Place | None = None,
     out: Place | None = None,
     overrides: Mapping[str, Any] | None = None,
     address: str | None = None,
+    detach: bool = False,
     progress: bool = False,
-    on_start: Callable[[Path], object] | None = None,
+    on_start: Callable[[Path | str], object] | None = None,
 ) -> Result:
     """Runs copies of an agent, given as a file or a built-in name: by default one world's worth, for 1,000 steps.
 
     Each stops at the first of `steps` and `episodes`. `overrides` maps dotted keys of the agent file to values.
     `memory` is a saved one to start from, which is left as it is; what the run learns goes to `memory` in its folder.
     `address` is that of a running Ray to use. `on_start` is called with the run folder before the first step.
+    With `detach` it returns at the first checkpoint, and the run goes on.
     Ctrl-C writes a checkpoint and then raises KeyboardInterrupt.
     """
     from icarus import run_memory
@@ -57,8 +60,9 @@ def run(
     steps = DEFAULT_STEPS if steps is None and episodes is None else steps
     spread = {"layout": layout, "cohorts": cohorts, "shards": shards}
     settings, text = _request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, **spread)
+    _check_detaching(settings, detach)
     with cluster.connected(address), planned(settings, text) as plan, ExitStack() as plans:
-        starts = {} if memory is None else run_memory.open_starts(Path(memory).expanduser(), plan.bindings, plan.worlds)
+        starts = {} if memory is None else run_memory.open_starts(Location.of(memory), plan.bindings, plan.worlds)
         inherited: dict[str, Any] = {}
         for role, binding in plan.bindings.items():
             taught(binding, starts.get(role) or saved.Memory())  # finds what is missing before there is a folder
@@ -68,13 +72,13 @@ def run(
             plan = plans.enter_context(planned(settings, text))
         counts = {role: plan.worlds * binding.agents_per_world for role, binding in plan.bindings.items()}
         name = Path(settings.agent).stem
-        folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out).expanduser())
-        with folder.owned() as lock:
-            write_agent(folder.path, text)
+        folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(out)
+        with folder.locked() as lock:
+            (folder.location / AGENT).write(text.encode())
             for role in list(starts):
-                saved.write(folder.path / of_role(run_memory.START, role), starts.pop(role))
-            settings.changed(agents_by_role=counts).write(folder.path)
-            launch(plan, folder, lock, 0, progress=progress, on_start=on_start)
+                (file := folder.location / of_role(run_memory.START, role)).write(saved.encode(starts.pop(role), file))
+            settings.changed(agents_by_role=counts).write(folder.location)
+            launch(plan, folder, lock, None, progress=progress, detach=detach, on_start=on_start)
     return Result.read(folder)
 
 
@@ -86,28 +90,44 @@ def resume(
     cohorts: int | None = None,
     shards: int | None = None,
     address: str | None = None,
+    detach: bool = False,
     progress: bool = False,
 ) -> Result:
-    """Goes on from a run's latest checkpoint. `steps` is the new total. It imports the Python that the agent names."""
+    """Goes on from a run's latest sound checkpoint. `steps` is the new total. It imports the agent's Python."""
     from icarus.launcher import launch
-    from icarus.run_plan import planned
+    from icarus.run_plan import planned, stored
 
-    folder = RunFolder.open(Path(run).expanduser())
-    with folder.owned() as lock:
-        settings = Settings.read(folder.path).changed(steps=steps, layout=layout, cohorts=cohorts, shards=shards)
-        checkpoints, before = Checkpoints(folder.path), folder.written_status()
-        start = checkpoints.latest()
+    folder = RunFolder.open(run)
+    location, checkpoints = folder.location, Checkpoints(folder.location)
+    with folder.locked() as lock:
+        folder.refuse_if_beating()
+        settings = Settings.read(location).changed(steps=steps, layout=layout, cohorts=cohorts, shards=shards)
+        _check_detaching(settings, detach)
+        for note in checkpoints.pass_over_damaged():
+            print(f"warning: {note}", file=sys.stderr)
+        start, before = checkpoints.latest(), folder.written_status()
         if start is not None:
-            checkpoints.verify(start)
             # In real time, the world takes more steps than there are ticks.
             taken = max(start, *(int(own["steps"].max()) for own in checkpoints.totals(start).values()))
             if settings.steps is not None and settings.steps < taken:
-                raise UsageError(f"steps: is the new total, and {folder.path} has taken {taken:,} already")
-        unexported = (folder.path / EXPORT_DUE).exists()
+                raise UsageError(f"steps: is the new total, and {location} has taken {taken:,} already")
+        unexported = (location / EXPORT_DUE).exists()
         if before.state != "finished" or before.checkpoint != start or steps not in (None, start) or unexported:
-            with cluster.connected(address), planned(settings, settings.read_agent(folder.path)) as plan:
-                settings.write(folder.path)
-                launch(plan, folder, lock, before.generation + 1, progress=progress)
+            with cluster.connected(address), stored(location, settings) as request, planned(*request) as plan:
+                settings.write(location)
+                plan = replace(plan, has_originals=plan.settings == settings)
+                launch(plan, folder, lock, before, progress=progress, detach=detach)
+    return Result.read(folder)
+
+
+def stop(run: Place) -> Result:
+    """Ends a run that is going, from any process, and waits for its last checkpoint."""
+    folder, said = RunFolder.open(run), None
+    while (now := folder.status()).state == "running":
+        folder.request_stop()
+        if now.message not in (None, said):
+            print(said := now.message, file=sys.stderr)
+        time.sleep(folder.poll_seconds)
     return Result.read(folder)
 
 
@@ -120,17 +140,17 @@ def send(
     """
     from icarus.sending import send_goal
 
-    return send_goal(RunFolder.open(Path(run).expanduser()), goal, agents, priority, role or "")
+    return send_goal(RunFolder.open(run), goal, agents, priority, role or "")
 
 
 def status(run: Place) -> Status:
     """How a run is doing. Any process may ask, at any time."""
-    return RunFolder.open(Path(run).expanduser()).status()
+    return RunFolder.open(run).status()
 
 
 def load(run: Place) -> Result:
     """The results of a run as of its latest checkpoint. It runs no code from the folder."""
-    return Result.read(RunFolder.open(Path(run).expanduser()))
+    return Result.read(RunFolder.open(run))
 
 
 def check(
@@ -162,6 +182,11 @@ def new(name: Place, *, template: str | None = None) -> Path:
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     return path
+
+
+def _check_detaching(settings: Settings, detach: bool) -> None:
+    if detach and settings.layout == "inline":
+        raise UsageError("detach: an `inline` run is in the calling process; take the layout `split` or `packed`")
 
 
 def _request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) -> tuple[Settings, str]:

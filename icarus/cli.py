@@ -45,7 +45,7 @@ _MOST_EPISODES_PLOTTED, _BARS, _WIDTH = 1_000_000, 10, 40
 
 
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
-RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or its s3:// URL.")]
 CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that run side by side.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
@@ -54,7 +54,10 @@ AddressOption = Annotated[
     str | None, typer.Option(help="A running Ray to use, as HOST:PORT or auto.  [default: a private one]")
 ]
 _LAYOUT_HELP = "A Ray actor for each module, one for each cohort, or no Ray."
-_SHARDS_HELP = "Actors that hold a shared memory. A private one has a shard for each cohort."
+ShardsOption = Annotated[
+    int | None, typer.Option(help="Actors that hold a shared memory. A private one has a shard for each cohort.")
+]
+DetachOption = Annotated[bool, typer.Option("--detach", help="Leave the run going, once it has a checkpoint.")]
 
 
 @app.command()
@@ -66,17 +69,20 @@ def run(
     seed: Annotated[int, typer.Option(help="One seed gives one result.")] = 0,
     layout: Annotated[Layout, typer.Option(help=_LAYOUT_HELP)] = "split",
     cohorts: CohortsOption = None,
-    shards: Annotated[int, typer.Option(help=_SHARDS_HELP)] = 1,
-    memory: Annotated[Path | None, typer.Option(help="A saved memory to start from. It is left as it is.")] = None,
-    out: Annotated[Path | None, typer.Option(help="The run folder.  [default: a new one under runs/]")] = None,
+    shards: ShardsOption = None,
+    memory: Annotated[str | None, typer.Option(help="A saved memory to start from. It is left as it is.")] = None,
+    out: Annotated[
+        str | None, typer.Option(help="The run folder, or an s3:// URL.  [default: a new one under runs/]")
+    ] = None,
     overrides: SetOption = None,
     address: AddressOption = None,
+    detach: DetachOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run copies of an agent."""
     options: dict[str, Any] = {"agents": agents, "steps": steps, "episodes": episodes, "seed": seed, "out": out}
     options |= {"layout": layout, "cohorts": cohorts, "shards": shards, "memory": memory}
-    options |= {"overrides": _parse(overrides), "address": address, "progress": True}
+    options |= {"overrides": _parse(overrides), "address": address, "detach": detach, "progress": True}
     _report(lambda: icarus.run(agent, **options), as_json)
 
 
@@ -86,13 +92,20 @@ def resume(
     steps: Annotated[int | None, typer.Option(help="The new total of steps for each agent.")] = None,
     layout: Annotated[Layout | None, typer.Option(help=_LAYOUT_HELP)] = None,
     cohorts: CohortsOption = None,
-    shards: Annotated[int | None, typer.Option(help=_SHARDS_HELP)] = None,
+    shards: ShardsOption = None,
     address: AddressOption = None,
+    detach: DetachOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Go on from a run's latest checkpoint."""
     options: dict[str, Any] = {"steps": steps, "layout": layout, "cohorts": cohorts, "shards": shards, "progress": True}
-    _report(lambda: icarus.resume(run, address=address, **options), as_json)
+    _report(lambda: icarus.resume(run, address=address, detach=detach, **options), as_json)
+
+
+@app.command()
+def stop(run: RunArgument, as_json: JsonOption = False) -> None:
+    """End a run that is going, at a checkpoint."""
+    _report(lambda: icarus.stop(run), as_json)
 
 
 @app.command()
@@ -103,7 +116,8 @@ def status(run: RunArgument, as_json: JsonOption = False) -> None:
         print(json.dumps(asdict(now)))
         return
     checkpoint = "no checkpoint" if now.checkpoint is None else f"checkpoint at step {now.checkpoint:,}"
-    print(f"{now.state} at step {now.step:,} ({now.progress:.0%}); {checkpoint}")
+    recoveries = f"; recoveries: {now.recoveries:,}" if now.recoveries else ""
+    print(f"{now.state} at step {now.step:,} ({now.progress:.0%}); {checkpoint}{recoveries}")
     width = max((len(actor["module"]) for actor in now.actors), default=0)
     if now.actors:
         print(f"{'module':{width}} {'cohort':>6} {'pid':>8} {'messages':>12}  node")
@@ -165,7 +179,7 @@ def main() -> None:
         sys.exit(error.exit_code)
 
 
-def _resume_command(folder: Path) -> str:
+def _resume_command(folder: Path | str) -> str:
     return f"icarus resume {shlex.quote(str(folder))}"
 
 
@@ -194,12 +208,16 @@ def _report(start: Callable[[], "Result"], as_json: bool) -> None:
     try:
         with _stdout_reserved():
             result = start()
-    except Stopped as stop:
-        if icarus.status(stop.folder).checkpoint is not None:
-            _print_summary(icarus.load(stop.folder), as_json)
-        print(f"stopped; go on with: {_resume_command(stop.folder)}", file=sys.stderr)
+    except Stopped as stopped:
+        if icarus.status(stopped.folder).checkpoint is not None:
+            _print_summary(icarus.load(stopped.folder), as_json)
+        print(f"stopped; go on with: {_resume_command(stopped.folder)}", file=sys.stderr)
         raise typer.Exit(_INTERRUPTED) from None
     _print_summary(result, as_json)
+    if result.state == "running":
+        print(f"the run goes on; see how with: icarus status {shlex.quote(str(result.folder))}", file=sys.stderr)
+    elif result.state != "finished":
+        print(f"{result.state}; go on with: {_resume_command(result.folder)}", file=sys.stderr)
 
 
 def _print_summary(result: "Result", as_json: bool) -> None:

@@ -1,6 +1,7 @@
 """Joins the modules of each role with the environment that they share, on the run's clock."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -59,4 +60,6 @@ def _for_role(phase: Phase, role: str) -> Phase:
 
 
 def _make(module: ModuleMaker, binding: Binding, cohort: Cohort) -> Module:
+    if binding.memory:
+        binding = replace(binding, memory=cohort.origin and cohort.origin / binding.memory.name)
     return module(cohort.with_agents_per_world(binding.agents_per_world), binding)

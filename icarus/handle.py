@@ -10,13 +10,15 @@ from typing import Any, Self
 
 from icarus import api
 from icarus.result import Result
+from icarus.runtime.errors import UsageError
 from icarus.runtime.run_folder import RunFolder, Status
+from icarus.runtime.storage import Place
 
 
 class Run:
     """Awaiting it gives the result. Leaving `async with` stops it, and so does the end of the program."""
 
-    def __init__(self, folder: Path, ended: Future[Result]) -> None:
+    def __init__(self, folder: Path | str, ended: Future[Result]) -> None:
         self.folder, self._ended = folder, ended
 
     async def status(self) -> Status:
@@ -47,14 +49,16 @@ class Run:
         await self.stop()
 
 
-async def start(agent: api.Place, **options: Any) -> Run:
+async def start(agent: Place, **options: Any) -> Run:
     """Takes the options of `icarus.run`, and returns once the agent has been checked and its run has a folder."""
-    begun, ended, on_start = Future[Path](), Future[Result](), options.pop("on_start", None)
+    if options.get("detach"):
+        raise UsageError("detach: a run with a handle ends with its program; use icarus.run, and then icarus.stop")
+    begun, ended, on_start = Future[Path | str](), Future[Result](), options.pop("on_start", None)
 
-    def begin(folder: Path) -> None:
+    def begin(folder: Path | str) -> None:
         if on_start:
             on_start(folder)
-        begun.set_result(folder.absolute())
+        begun.set_result(folder.absolute() if isinstance(folder, Path) else folder)
 
     def work() -> None:
         try:
@@ -64,7 +68,7 @@ async def start(agent: api.Place, **options: Any) -> Run:
         finally:
             atexit.unregister(leave)
 
-    def stop(folder: Future[Path]) -> None:
+    def stop(folder: Future[Path | str]) -> None:
         if not folder.exception():
             _stop(folder.result(), ended)
 
@@ -81,6 +85,6 @@ async def start(agent: api.Place, **options: Any) -> Run:
         raise
 
 
-def _stop(folder: Path, ended: Future[Result]) -> None:
+def _stop(folder: Path | str, ended: Future[Result]) -> None:
     if not ended.done():
-        RunFolder(folder).request_stop()
+        RunFolder.open(folder).request_stop()

@@ -1,11 +1,13 @@
-"""The launcher starts a run's graph in the chosen layout, and waits. No message passes through it."""
+"""The launcher starts a run's graph in the chosen layout, and waits or leaves it going. No message passes it."""
 
+import secrets
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,116 +16,124 @@ from icarus.actors.memory import saved
 from icarus.environments.binding import Binding
 from icarus.progress import following
 from icarus.run_plan import RunPlan
-from icarus.runtime import cluster, tables
+from icarus.runtime import cluster, shipment
 from icarus.runtime.checkpoints import Checkpoints
-from icarus.runtime.errors import IcarusError, Stopped, UsageError
+from icarus.runtime.errors import IcarusError, Stopped
 from icarus.runtime.graph import Table
-from icarus.runtime.job import Job, Parcel
+from icarus.runtime.job import Checkpointing, Job, Parcel
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
-from icarus.runtime.scratch import scratch_folder
+from icarus.runtime.storage import Location
 from icarus.teaching import taught
 
 
 def launch(
     plan: RunPlan,
     folder: RunFolder,
-    lock: BinaryIO,
-    generation: int,
+    lock: BinaryIO | None,
+    before: Status | None,
     *,
     progress: bool,
-    on_start: Callable[[Path], object] | None = None,
+    detach: bool,
+    on_start: Callable[[Path | str], object] | None = None,
 ) -> None:
     """Runs from the latest checkpoint, if any. After Ctrl-C it checkpoints, and then raises KeyboardInterrupt."""
-    checkpoints = Checkpoints(folder.path)
-    start = checkpoints.latest()
-    plan = replace(
-        plan, bindings={role: _remembering(each, role, folder, start) for role, each in plan.bindings.items()}
-    )
-    job = _job(plan, folder.path, generation, start)
-    folder.write_status(Status("running", step=start or 0, checkpoint=start, generation=generation))
-    (folder.path / EXPORT_DUE).touch()
-    checkpoints.discard_drafts()
-    for table in (edge for phase in plan.graph.phases for edge in phase.outputs if isinstance(edge, Table)):
-        tables.discard_after(folder.path / table.name, start)
+    run, folder = folder.location, folder.claimed()
+    start = Checkpoints(run).latest()
+    plan = replace(plan, bindings={role: _remembering(each, role, run) for role, each in plan.bindings.items()})
+    job = _job(plan, replace(folder, location=run.absolute()), detach)
+    status = Status("running", step=start or 0, checkpoint=start)
+    if before:
+        status = replace(status, generation=before.generation + 1, recoveries=before.recoveries)
+    if plan.is_on_cluster or run.is_url:
+        status = replace(status, heartbeat=time.time())
+        if plan.has_originals:
+            (run / shipment.FILE).write(job.shipment)
+    folder.write_status(status)
+    (run / EXPORT_DUE).write(b"")
+
+    def may_leave() -> bool:
+        """Its first checkpoint shows that every actor works, and reaches the store."""
+        now = folder.written_status()
+        return now.checkpoint not in (None, start) and now.state == "running" and not folder.stop_requested()
+
     agents = plan.worlds * job.agents_per_world
     title = f"{Path(plan.settings.agent).stem}, {agents:,} agent{'s' * (agents > 1)}"
     try:
-        with following(folder, title, bar=progress), _stopping_on_signals(folder):
+        with _stopping_on_signals(folder) as is_interrupted, following(folder, title, is_interrupted, bar=progress):
             if on_start:
-                on_start(folder.path)
-            _run(job, lock)
-            _export(plan, folder)
+                on_start(run.for_users)
+            _run(job, lock, may_leave if detach else bool)
+            if not detach:
+                job.conclude.open()()
     except KeyboardInterrupt:
-        folder.mark_ended("stopped")
-        raise Stopped(folder.path) from None
+        with suppress(IcarusError):
+            folder.mark_ended("stopped")
+        raise Stopped(run.for_users) from None
     except Exception as error:
         if isinstance(error, IcarusError):
-            error.folder = folder.path
-        with suppress(OSError, UsageError):
+            error.folder = run.for_users
+        with suppress(IcarusError):
             folder.mark_ended("failed", str(error))
-            if checkpoints.latest() != start:
-                _export(plan, folder)
+            if Checkpoints(run).latest() != start:
+                job.conclude.open()()
         raise
 
 
-def _remembering(binding: Binding, role: str, folder: RunFolder, start: int | None) -> Binding:
-    if not (memory := folder.path.absolute() / of_role(run_memory.START, role)).exists():
+def _remembering(binding: Binding, role: str, run: Location) -> Binding:
+    if not (memory := run / of_role(run_memory.START, role)).exists():
         return binding
-    binding = replace(binding, memory=memory if start is None else None)
+    binding = replace(binding, memory=memory)
     if binding.agent.limb or binding.agent.sections.generators:  # a memory may be large, and others need none of it
         return taught(binding, saved.read(memory))
     return binding
 
 
-def _export(plan: RunPlan, folder: RunFolder) -> None:
-    for role, binding in plan.bindings.items():
-        run_memory.export(folder.path, role, binding, plan.worlds)
-    (folder.path / EXPORT_DUE).unlink()
-
-
-def _job(plan: RunPlan, folder: Path, generation: int, start: int | None) -> Job:
+def _job(plan: RunPlan, folder: RunFolder, detach: bool) -> Job:
     settings, agent = plan.settings, plan.binding.agent
     return Job(
-        folder=folder.absolute(),
+        folder=folder,
         layout=settings.layout,
         phases=Parcel(plan.graph.phases),
         factories={name: Parcel(factory) for name, factory in plan.graph.factories.items()},
+        tables=tuple(edge.name for phase in plan.graph.phases for edge in phase.outputs if isinstance(edge, Table)),
         worlds=plan.worlds,
         agents_per_world=plan.agents_per_world,
         cohorts=plan.cohorts,
         shared=plan.graph.shared,
-        shards=settings.shards,
+        shards=plan.shards,
         seed=settings.seed,
         steps=None if plan.binding.rate else settings.steps,
         is_real_time=bool(plan.binding.rate),
-        generation=generation,
-        start=start,
-        checkpoint_seconds=agent.sections.checkpoint.seconds,
-        checkpoint_steps=agent.sections.checkpoint.steps,
+        checkpointing=Checkpointing(**dict(agent.sections.checkpoint)),
+        detaches=detach,
+        conclude=Parcel(partial(run_memory.export, folder, plan.bindings, plan.worlds)),
+        stays_at_home=agent.sections.environment.listen is not None,
+        secret=secrets.token_bytes(32),
         import_path=plan.import_path,
         code_folder=agent.file.folder,
         working_folder=Path.cwd(),
+        shipment=plan.shipment if plan.is_on_cluster or folder.location.is_url or not plan.has_originals else b"",
+        has_originals=plan.has_originals,
     )
 
 
-def _run(job: Job, lock: BinaryIO) -> None:
+def _run(job: Job, lock: BinaryIO | None, may_leave: Callable[[], bool]) -> None:
     if job.layout == "inline":
         from icarus.runtime.inline import run_inline
 
         return run_inline(job)
-    with scratch_folder() as scratch:
-        if cluster.is_connected():
-            from icarus.runtime.ray_actors import run_on_ray
+    if cluster.is_connected():
+        from icarus.runtime.ray_launch import run_on_ray
 
-            return run_on_ray(job, scratch)
-        from icarus.runtime.keeper import run_embedded
+        return run_on_ray(job, may_leave=may_leave)
+    from icarus.runtime.keeper import run_embedded
 
-        return run_embedded(job, scratch, lock)
+    return run_embedded(job, lock, may_leave)
 
 
 @contextmanager
-def _stopping_on_signals(folder: RunFolder) -> Iterator[None]:
+def _stopping_on_signals(folder: RunFolder) -> Iterator[Callable[[], bool]]:
     """The first Ctrl-C or SIGTERM asks for a checkpoint and a stop. A second does not wait."""
     asked_at: float | None = None
 
@@ -139,7 +149,7 @@ def _stopping_on_signals(folder: RunFolder) -> Iterator[None]:
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
     previous = {number: signal.signal(number, stop) for number in numbers}
     try:
-        yield
+        yield lambda: asked_at is not None
     finally:
         for number, handler in previous.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from icarus.runtime.checkpoints import Checkpoints
-from icarus.runtime.errors import UsageError
+from icarus.runtime.errors import Damaged, UsageError
 from icarus.runtime.roles import of_role, split_role
 from icarus.runtime.run_folder import RunFolder, State
+from icarus.runtime.storage import Location
 from icarus.runtime.tables import read_table
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Result:
-    folder: Path
+    folder: Path | str
+    """Text if it is a URL."""
     state: State
     step: int
     agents: int
@@ -32,14 +34,18 @@ class Result:
     fingerprint: str
     metrics: dict[str, float | None]
     actors: list[dict[str, Any]] = field(repr=False)
+    _lineage: dict[int, int] = field(repr=False)
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
-        checkpoints = Checkpoints(folder.path)
+        checkpoints = Checkpoints(folder.location)
         status, step = folder.status(), checkpoints.latest()
         if step is None:
-            raise UsageError(f"{folder.path}: the run has no checkpoint yet, and so no results")
-        by_role = checkpoints.totals(step)
+            raise UsageError(f"{folder.location}: the run has no checkpoint yet, and so no results")
+        try:
+            by_role, (seconds, lineage, _) = checkpoints.totals(step), checkpoints.manifest(step)
+        except Damaged as error:
+            raise Damaged(f"{error}; `icarus resume` goes on from the checkpoint before") from None
 
         def sums(name: str) -> Any:
             return sum(totals[name].sum() for totals in by_role.values())
@@ -50,7 +56,7 @@ class Result:
         metrics = {name: value for role, totals in by_role.items() for name, value in _metrics(role, totals).items()}
         traces = b"".join(totals["trace"].astype("<u8").tobytes() for totals in by_role.values())
         return cls(
-            folder=folder.path.absolute(),
+            folder=folder.location.absolute().for_users,
             state=status.state,
             step=step,
             agents=sum(len(totals["steps"]) for totals in by_role.values()),
@@ -58,10 +64,13 @@ class Result:
             finished_episodes=int(sums("finished")),
             mean_return=_ratio(sums("finished_return"), sums("finished")),
             sensing_rate=_ratio(sum(count for count, _ in reads), sum(steps for _, steps in reads)),
-            seconds=checkpoints.seconds(step),
+            seconds=seconds,
             fingerprint=hashlib.sha256(traces).hexdigest()[:32],
-            metrics=metrics | {"interrupted_episodes": int(sums("interrupted"))} | _punctuality(folder.path, step),
+            metrics=metrics
+            | {"interrupted_episodes": int(sums("interrupted"))}
+            | _punctuality(folder.location, lineage),
             actors=status.actors,
+            _lineage=lineage,
         )
 
     @cached_property
@@ -69,7 +78,7 @@ class Result:
         """A row for each episode that has ended, by agent and then by episode."""
         episodes = self._table("episodes", "episode")
         if len(episodes) < self.finished_episodes:
-            raise UsageError(f"{self.folder / 'episodes'}: some of the run's files are missing")
+            raise UsageError(f"{self.folder}/episodes: some of the run's files are missing")
         return episodes
 
     @cached_property
@@ -89,16 +98,16 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """What `icarus run --json` prints."""
-        summary = {each.name.removeprefix("finished_"): getattr(self, each.name) for each in fields(self)}
+        summary = {each.name.removeprefix("finished_"): getattr(self, each.name) for each in fields(self)[:-1]}
         return summary | {"folder": str(self.folder)}
 
     def _table(self, name: str, order: str) -> "pandas.DataFrame":
         """A team's has the column `role` first."""
         import pandas
 
-        frames = []
-        for folder in sorted([self.folder / name, *self.folder.glob(of_role(name, "*"))]):
-            if (table := read_table(folder, self.step)) is not None:
+        frames, run = [], Location.of(self.folder)
+        for folder in (run / each for each in run.names() if split_role(each)[0] == name):
+            if (table := read_table(folder, self._lineage)) is not None:
                 frames.append(table.sort_by([("agent", "ascending"), (order, "ascending")]).to_pandas())
                 if role := split_role(folder.name)[1]:
                     frames[-1].insert(0, "role", role)
@@ -119,9 +128,9 @@ def _metrics(role: str, totals: Mapping[str, Any]) -> dict[str, float | None]:
     return {of_role(name, role): value for name, value in metrics.items()}
 
 
-def _punctuality(run: Path, step: int) -> dict[str, float | None]:
+def _punctuality(run: Location, lineage: dict[int, int]) -> dict[str, float | None]:
     """Of a run in real time."""
-    if (timing := read_table(run / "timing", step)) is None:
+    if (timing := read_table(run / "timing", lineage)) is None:
         return {}
     import numpy as np
 

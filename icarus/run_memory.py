@@ -1,11 +1,10 @@
 """A run's saved memories: the one that it starts from, and the one that it leaves."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 
 from icarus.actors.memory import saved, skills, statistics
 from icarus.actors.memory.packed import Packed
@@ -14,17 +13,20 @@ from icarus.actors.memory.statistics import Statistics
 from icarus.actors.sensing.experience import Experience
 from icarus.environments.binding import Binding
 from icarus.knowledge.agent import Agent
+from icarus.runtime import cluster
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError
 from icarus.runtime.roles import of_role
+from icarus.runtime.run_folder import EXPORT_DUE, RunFolder
+from icarus.runtime.storage import Location
 
 START, EXPORT = "start.memory", "memory"
 _WORLDS_AT_ONCE = 100_000
 
 
-def open_starts(path: Path, bindings: Mapping[str, Binding], worlds: int) -> dict[str, Memory]:
+def open_starts(path: Location, bindings: Mapping[str, Binding], worlds: int) -> dict[str, Memory]:
     """By role. Of a team's memories, which have the roles after their name, there must be at least one."""
-    paths = {role: Path(of_role(str(path), role)) for role in bindings}
+    paths = {role: replace(path, path=of_role(path.path, role)) for role in bindings}
     found = {role: own for role, own in paths.items() if own.exists()} or paths
     return {
         role: _open_start(own, bindings[role].agent, worlds * bindings[role].agents_per_world)
@@ -32,7 +34,7 @@ def open_starts(path: Path, bindings: Mapping[str, Binding], worlds: int) -> dic
     }
 
 
-def _open_start(path: Path, agent: Agent, agents: int) -> Memory:
+def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
     """The memory, as the agents will take it up. One that they could make no use of is a mistake."""
     memory, sections = saved.read(path), agent.sections
     recognises = sections.recognition is not None and memory.hierarchies > 0
@@ -55,12 +57,12 @@ def _open_start(path: Path, agent: Agent, agents: int) -> Memory:
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.
         size = 3 * sum(group.nodes.nbytes + group.moments.nbytes + group.entries.nbytes for group in memory.objects)
-        if (needed := size * agents / memory.hierarchies) > psutil.virtual_memory().total:
+        if (needed := size * agents / memory.hierarchies) > cluster.capacity(on_ray=True).bytes:
             raise UsageError(f"{path}: a copy for each agent needs {needed / 1e9:,.0f} GB; set memory.scope=shared")
     return memory
 
 
-def _serves_goals(path: Path, memory: Memory, agent: Agent) -> bool:
+def _serves_goals(path: Location, memory: Memory, agent: Agent) -> bool:
     if not (agent.motives and agent.planning):
         return False
     from icarus.actors.goals.anomalies import Anomalies
@@ -86,7 +88,14 @@ def inherited_options(memory: Memory, role: str, agent: Agent) -> dict[str, Any]
     }
 
 
-def export(run: Path, role: str, binding: Binding, worlds: int) -> None:
+def export(folder: RunFolder, bindings: Mapping[str, Binding], worlds: int) -> None:
+    folder.check_claim()
+    for role, binding in bindings.items():
+        _export(folder.location, role, binding, worlds)
+    (folder.location / EXPORT_DUE).remove()
+
+
+def _export(run: Location, role: str, binding: Binding, worlds: int) -> None:
     """Writes what the agents knew at the latest checkpoint, with whatever they started from and did not use."""
     checkpoints = Checkpoints(run, role)
     tick = checkpoints.latest()
@@ -102,8 +111,7 @@ def export(run: Path, role: str, binding: Binding, worlds: int) -> None:
     learned = objects or start.objects, sensing or start.sensing, plans, {**start.goals, **binding.trees}
     charts = _charts(checkpoints, tick, binding.agent, worlds) or start.charts
     if any(memory := Memory(*learned, troubles, movements, practice, charts)):
-        with saved.locked(path := run / of_role(EXPORT, role)):
-            saved.write(path, memory)
+        (path := run / of_role(EXPORT, role)).write(saved.encode(memory, path))
 
 
 def _objects(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> tuple[Packed, ...]:

@@ -1,23 +1,26 @@
 """From settings and an agent file to a run that has passed every check that needs no folder."""
 
-import os
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-
-import psutil
+from zipfile import BadZipFile
 
 from icarus.actors.sensing.tracking import bytes_per_agent
 from icarus.environments.binding import Binding, bind
 from icarus.graphs import Graph, graph_of
 from icarus.knowledge.agent import Agent, resolve
 from icarus.knowledge.team import files_by_role
-from icarus.runtime.errors import UsageError
+from icarus.named_files import named_files
+from icarus.runtime import cluster, shipment
+from icarus.runtime.errors import Damaged, UsageError
+from icarus.runtime.scratch import scratch_folder
+from icarus.runtime.storage import Location
 from icarus.runtime.user_code import importable
-from icarus.settings import MAX_COHORTS, Settings
+from icarus.settings import MAX_COHORTS, MAX_SHARDS, Settings
 from icarus.teaching import taught
 
 _AGENTS_WORTH_A_COHORT = {"split": 20_000, "packed": 500}
@@ -30,6 +33,8 @@ class RunPlan:
     bindings: Mapping[str, Binding]
     """By role."""
     import_path: tuple[str, ...]
+    has_originals: bool = True
+    """Of the files that the agent names. Otherwise it has the run's copies."""
 
     @property
     def binding(self) -> Binding:
@@ -52,14 +57,31 @@ class RunPlan:
     def cohorts(self) -> int:
         return min(self.settings.cohorts or self._default_cohorts(), self.worlds)
 
+    @property
+    def shards(self) -> int:
+        """Every cohort speaks with every shard in every tick, so a few are best."""
+        return self.settings.shards or min(math.ceil(math.sqrt(self.capacity.nodes)), MAX_SHARDS)
+
+    @property
+    def is_on_cluster(self) -> bool:
+        return self.settings.layout != "inline" and cluster.is_connected()
+
+    @cached_property
+    def capacity(self) -> cluster.Capacity:
+        return cluster.capacity(on_ray=self.is_on_cluster)
+
+    @cached_property
+    def shipment(self) -> bytes:
+        return shipment.packed(file for each in self.bindings.values() for file in named_files(each.agent))
+
     def _default_cohorts(self) -> int:
         """A live environment's results may depend on them, and so must not on the machine."""
         if self.settings.layout == "inline" or self.binding.extent.is_live or self.binding.rate:
             return 1
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         thinks = any(each.agent.planning or each.agent.beliefs for each in self.bindings.values())
         worth = _AGENTS_WORTH_A_COHORT["packed" if thinks else self.settings.layout]
-        return max(1, min(cores, MAX_COHORTS, (self.settings.agents or 1) // worth))
+        nodes, cores, _ = self.capacity
+        return min(max(nodes, min(cores, (self.settings.agents or 1) // worth)), MAX_COHORTS)
 
 
 @contextmanager
@@ -82,6 +104,21 @@ def planned(settings: Settings, text: str) -> Iterator[RunPlan]:
         yield plan
 
 
+@contextmanager
+def stored(run: Location, settings: Settings) -> Iterator[tuple[Settings, str]]:
+    """With the agent's text. On a machine without its folder, the run's copy of the files stands in for that."""
+    text, archive = settings.read_agent(run), run / shipment.FILE
+    if not settings.code_folder or Path(settings.code_folder).is_dir() or not archive.exists():
+        yield settings, text
+        return
+    with scratch_folder() as root:
+        try:
+            shipment.unpack(archive.read_bytes(), root)
+        except BadZipFile as error:
+            raise Damaged(f"{archive}: damaged: {error}") from None
+        yield settings.changed(code_folder=str(shipment.under(root, Path(settings.code_folder)))), text
+
+
 def _refuse_misfits(plan: RunPlan) -> None:
     settings, extent, size = plan.settings, plan.binding.extent, plan.agents_per_world
     if (settings.agents or 0) % size:
@@ -93,6 +130,6 @@ def _refuse_misfits(plan: RunPlan) -> None:
     if plan.binding.rate and settings.layout != "split":
         raise UsageError("layout: real time needs `split`, in which the world need not wait for the other modules")
     needed = plan.worlds * sum(each.agents_per_world * bytes_per_agent(each.agent) for each in plan.bindings.values())
-    if needed > (present := psutil.virtual_memory().total):
+    if needed > (present := plan.capacity.bytes):
         count = plan.worlds * size
-        raise UsageError(f"agents: {count:,} need over {needed / 1e9:,.0f} GB; this machine has {present / 1e9:,.0f}")
+        raise UsageError(f"agents: {count:,} need over {needed / 1e9:,.0f} GB; there are {present / 1e9:,.0f}")

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 from icarus.knowledge.goals import checked_goal
 from icarus.knowledge.schema import MAX_PRIORITY
-from icarus.run_plan import resolved
+from icarus.run_plan import resolved, stored
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.orders import Orders
 from icarus.runtime.roles import of_role
@@ -14,8 +14,8 @@ from icarus.settings import Settings
 
 
 def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | None, priority: float, role: str) -> int:
-    settings = Settings.read(folder.path)
-    with resolved(settings, settings.read_agent(folder.path)) as by_role:
+    settings = Settings.read(folder.location)
+    with stored(folder.location, settings) as request, resolved(*request) as by_role:
         if (agent := by_role.get(role)) is None:
             raise UsageError(f"role: the run has no role {role!r}{did_you_mean(role, filter(None, by_role))}")
     if not (agent.motives and agent.planning):
@@ -28,4 +28,4 @@ def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | None, priori
         raise UsageError(f"agents: are numbered from 0 to {count - 1:,}, so there is no {number!r}")
     order = {"module": of_role("goals", role), "goal": checked_goal(goal, agent.planning.base.domain)}
     chosen = None if numbers is None else sorted(set(map(int, numbers)))
-    return Orders(folder.path).give(order | {"priority": float(priority), "agents": chosen})
+    return Orders(folder).give(order | {"priority": float(priority), "agents": chosen})

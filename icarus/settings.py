@@ -2,20 +2,22 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
 
-from icarus.knowledge.agent_file import read_text
 from icarus.runtime.errors import UsageError
-from icarus.runtime.files import read_json, sync, write_json
+from icarus.runtime.files import read_json, write_json
 from icarus.runtime.layouts import Layout
+from icarus.runtime.storage import Location
 
 MAX_AGENTS = 100_000_000
-MAX_COHORTS = 128
+MAX_COHORTS = 1_024
 MAX_SHARDS = 32
 DEFAULT_STEPS = 1_000
+AGENT = "agent.toml"
 
 
 def _plain(value: Any) -> Any:
@@ -47,8 +49,8 @@ class Settings(BaseModel):
     seed: Annotated[Whole, Field(ge=0, lt=10**15)]
     layout: Layout
     cohorts: Annotated[Whole, Field(ge=1, le=MAX_COHORTS)] | None
-    """None leaves it to the layout and the machine."""
-    shards: Annotated[Whole, Field(ge=1, le=MAX_SHARDS)] = 1
+    shards: Annotated[Whole, Field(ge=1, le=MAX_SHARDS)] | None = None
+    """None leaves them to the layout, and to the machine or the cluster."""
     agents_by_role: dict[str, int] = {}
     """As the environment has turned out to have them."""
 
@@ -66,32 +68,27 @@ class Settings(BaseModel):
         return self.checked(**dict(self) | {name: value for name, value in fields.items() if value is not None})
 
     @classmethod
-    def read(cls, run: Path) -> Self:
-        path = run / "settings.json"
-        fields = read_json(path)
+    def read(cls, run: Location) -> Self:
+        file = run / "settings.json"
+        fields = read_json(file)
         try:
             settings = cls.checked(**fields)
         except UsageError as error:
-            raise UsageError(f"{path}: {error}") from None
-        if settings.code_folder and settings.code_folder_from_run and not Path(settings.code_folder).is_dir():
-            moved = (run / settings.code_folder_from_run).resolve()
+            raise UsageError(f"{file}: {error}") from None
+        if run.on_disk and settings.code_folder_from_run and not Path(settings.code_folder or "").is_dir():
+            moved = (run.on_disk / settings.code_folder_from_run).resolve()
             return settings.changed(code_folder=str(moved)) if moved.is_dir() else settings
         return settings
 
-    def write(self, run: Path) -> None:
-        relative = self.code_folder and os.path.relpath(self.code_folder, run.resolve())
+    def write(self, run: Location) -> None:
+        relative = self.code_folder and run.on_disk and os.path.relpath(self.code_folder, run.on_disk.resolve())
         write_json(run / "settings.json", dict(self.changed(code_folder_from_run=relative)))
 
-    def read_agent(self, run: Path) -> str:
-        text = read_text(run / "agent.toml")
-        if digest(text) != self.agent_sha256:
-            raise UsageError(f"{run / 'agent.toml'}: has been changed, and a run goes on only with its own agent")
-        return text
-
-
-def write_agent(run: Path, text: str) -> None:
-    (run / "agent.toml").write_bytes(text.encode())
-    sync(run / "agent.toml")
+    def read_agent(self, run: Location) -> str:
+        with suppress(OSError, UnicodeDecodeError):
+            if digest(text := (run / AGENT).read_bytes().decode()) == self.agent_sha256:
+                return text
+        raise UsageError(f"{run / AGENT}: has been changed or removed, and a run goes on only with its own agent")
 
 
 def digest(text: str) -> str:

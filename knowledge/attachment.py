@@ -76,6 +76,7 @@ class EnvironmentSection(Section):
     timeout: Seconds = 10.0
     startup: Seconds = 60.0
     needs: Texts = []
+    files: Texts = []
 
     @property
     def kind(self) -> str:
@@ -88,6 +89,6 @@ class EnvironmentSection(Section):
             raise ValueError(f"needs exactly one of the keys {', '.join(map(repr, _KINDS))}")
         if (self.domain is None) == bool(self.problems):
             raise ValueError("the keys 'domain' and 'problems' go together")
-        for key in sorted(self.model_fields_set - {self.kind, "options", "needs", *_KINDS[self.kind]}):
+        for key in sorted(self.model_fields_set - {self.kind, "options", "needs", "files", *_KINDS[self.kind]}):
             raise ValueError(f"the key {key!r} does not go with {self.kind!r}")
         return self

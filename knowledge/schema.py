@@ -235,8 +235,10 @@ class TimeSection(Section):
 
 
 class CheckpointSection(Section):
-    seconds: float = Field(default=30.0, gt=0)
+    seconds: float | None = Field(default=None, gt=0)
     steps: int | None = Field(default=None, ge=1)
+    keep: int = Field(default=4, ge=2)
+    retries: int = Field(default=5, ge=0)
 
 
 class ModulesSection(Section):

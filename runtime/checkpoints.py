@@ -1,23 +1,25 @@
-"""Checkpoints: a folder for each tick, which is complete or absent, holding state by world and not by cohort."""
+"""Checkpoints: a folder for each tick, which counts once it has a manifest, with state by world and not by cohort."""
 
-import shutil
+import json
 import zlib
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from icarus.runtime import wire
-from icarus.runtime.errors import RunFailed, UsageError
-from icarus.runtime.files import read_json, sync, write_json
+from icarus.runtime.errors import Damaged, RunFailed, StorageFailed, UsageError
+from icarus.runtime.files import read_json, write_json
 from icarus.runtime.module import Rows
 from icarus.runtime.roles import of_role, split_role
 from icarus.runtime.routes import Seat
+from icarus.runtime.storage import Location
 
 Kind = Literal["state", "totals", "dump"]
 
-_KEPT = 2
+_MANIFEST, _READERS = "manifest.json", 8
 _PART_BYTES = 4 << 20
 """Parts are cut to about this size, so that saving needs little memory."""
 
@@ -31,65 +33,102 @@ class Part(NamedTuple):
     stop: int
     number: int
     """Tells it from the module's other parts of this kind."""
+    generation: int
+    """So that an actor that has been given up, but lives on, overwrites nothing."""
     crc32: int
 
     @property
     def file_name(self) -> str:
-        return f"{self.module}-{self.kind}-{self.number}.msgpack"
+        return f"{self.module}-{self.kind}-{self.number}-{self.generation}.msgpack"
+
+
+class Manifest(NamedTuple):
+    seconds: float
+    """The time that the run had spent stepping."""
+    lineage: dict[int, int]
+    """For each generation whose work it holds, the tick up to which it does."""
+    parts: list[Part]
 
 
 class Checkpoints:
-    def __init__(self, run: Path, role: str = "") -> None:
-        """The modules that it is asked to read are those of this role."""
-        self._root, self._role = run / "checkpoints", role
+    def __init__(self, run: Location, role: str = "", generation: int = 0) -> None:
+        """The modules that it is asked to read are those of this role, and it writes as this generation."""
+        self._root, self._role, self._generation = run / "checkpoints", role, generation
+        self._manifests: dict[int, Manifest] = {}
 
     def ticks(self) -> list[int]:
-        return sorted(int(folder.name) for folder in self._root.glob("[0-9]" * 12))
+        return [tick for tick in self._begun() if (self._folder(tick) / _MANIFEST).exists()]
 
     def latest(self) -> int | None:
-        return max(self.ticks(), default=None)
+        return next((tick for tick in self._begun()[::-1] if (self._folder(tick) / _MANIFEST).exists()), None)
 
-    def seconds(self, tick: int) -> float:
-        """The time that the run had spent stepping."""
-        return float(read_json(self._folder(tick) / "manifest.json")["seconds"])
+    def manifest(self, tick: int | None) -> Manifest:
+        if tick is None:
+            return Manifest(0.0, {}, [])
+        if tick not in self._manifests:
+            content = read_json(place := self._folder(tick) / _MANIFEST)
+            if content.pop("crc32", None) != _checksum(content):
+                raise _damage(place)
+            parts = [Part(**fields) for fields in content["parts"]]
+            self._manifests = {tick: Manifest(content["seconds"], dict(content["lineage"]), parts)}
+        return self._manifests[tick]
 
     def write(self, tick: int, module: str, kind: Kind, worlds: range, rows: Rows) -> list[Part]:
-        """Adds to the draft of a checkpoint."""
+        """Adds to a checkpoint that has yet to be committed."""
         if not rows:
             return []
         check_rows(module, rows, worlds)
         bytes_per_world = sum(getattr(values, "nbytes", 0) for values in rows.values()) // len(worlds)
         stride = max(1, _PART_BYTES // max(bytes_per_world, 256))
-        encoder, parts = wire.encoder(), []
+        parts = []
         for start in worlds[::stride]:
             span = range(start, min(start + stride, worlds.stop))
-            encoded = encoder.pack({name: values[_entries(values, worlds, span)] for name, values in rows.items()})
-            parts.append(self._add(tick, Part(module, kind, start, span.stop, start, zlib.crc32(encoded)), encoded))
+            content = {name: values[_entries(values, worlds, span)] for name, values in rows.items()}
+            parts.append(self._add(tick, Seat(module, start), kind, span, content))
         return parts
 
     def write_dump(self, tick: int, seat: Seat, worlds: range, dump: Any) -> Part:
-        encoded = wire.encoder().pack(dump)
-        part = Part(seat.module, "dump", worlds.start, worlds.stop, seat.number, zlib.crc32(encoded))
-        return self._add(tick, part, encoded)
+        return self._add(tick, seat, "dump", worlds, dump)
 
-    def commit(self, tick: int, parts: Iterable[Part], seconds: float) -> None:
-        draft = self._draft(tick)
-        draft.mkdir(parents=True, exist_ok=True)
-        write_json(draft / "manifest.json", {"seconds": seconds, "parts": [part._asdict() for part in sorted(parts)]})
-        sync(draft)
-        draft.replace(self._folder(tick))
-        sync(self._root)
-        for old in self.ticks()[:-_KEPT]:
-            self._folder(old).replace(self._draft(old))
+    def commit(self, tick: int, parts: Iterable[Part], seconds: float, previous: int | None) -> None:
+        lineage = self.manifest(previous).lineage | {self._generation: tick}
+        listed = [part._asdict() for part in sorted(parts)]
+        content = {"seconds": seconds, "lineage": list(lineage.items()), "parts": listed}
+        write_json(self._folder(tick) / _MANIFEST, content | {"crc32": _checksum(content)})
+
+    def thin(self, keep: int) -> None:
+        """The two latest stay. The others lie ever further apart, the older they are."""
+        ticks = self.ticks()
+        while len(ticks) > keep:
+            neighbours = zip([0, *ticks], ticks[:-2], ticks[1:], strict=False)
+            _, tick = min(((after - before) / (ticks[-1] - tick), tick) for before, tick, after in neighbours)
+            (self._folder(tick) / _MANIFEST).remove()
+            ticks.remove(tick)
         self.discard_drafts()
 
     def discard_drafts(self) -> None:
-        for draft in self._root.glob(".draft-*"):
-            shutil.rmtree(draft)
+        for tick in set(self._begun()) - set(self.ticks()):
+            with suppress(StorageFailed):  # an actor that has been given up may be adding to it
+                self._folder(tick).remove()
+
+    def pass_over_damaged(self) -> list[str]:
+        """Withdraws the checkpoints after the latest sound one, and says why. If none is sound, all stay."""
+        damage: dict[int, str] = {}
+        for tick in (ticks := self.ticks())[::-1]:
+            try:
+                self._verify(tick)
+                break
+            except Damaged as error:
+                damage[tick] = str(error)
+        if ticks and len(damage) == len(ticks):
+            raise Damaged(f"{damage[ticks[-1]]}, and no checkpoint before it is sound")
+        for tick in damage:
+            (self._folder(tick) / _MANIFEST).remove()
+        return [f"{cause}; the checkpoint at step {tick:,} is passed over" for tick, cause in damage.items()]
 
     def read(self, tick: int, module: str, kind: Kind, worlds: range) -> Rows:
         rows: dict[str, Any] = {}
-        for part in self._parts(tick):
+        for part in self.manifest(tick).parts:
             overlap = range(max(part.start, worlds.start), min(part.stop, worlds.stop))
             if (part.module, part.kind) != (of_role(module, self._role), kind) or not overlap:
                 continue
@@ -102,14 +141,14 @@ class Checkpoints:
         return rows
 
     def dumps(self, tick: int, module: str, worlds: range) -> Iterator[Any]:
-        for part in self._parts(tick):
+        for part in self.manifest(tick).parts:
             is_own = (part.module, part.kind) == (of_role(module, self._role), "dump")
             if is_own and part.start < worlds.stop and worlds.start < part.stop:
                 yield wire.decode(self._verified(tick, part))
 
     def totals(self, tick: int) -> dict[str, dict[str, Any]]:
         """By role, the totals of all modules, for all worlds."""
-        parts = [part for part in self._parts(tick) if part.kind == "totals"]
+        parts = [part for part in self.manifest(tick).parts if part.kind == "totals"]
         worlds = range(max((part.stop for part in parts), default=0))
         by_role: dict[str, dict[str, Any]] = {}
         for module in dict.fromkeys(part.module for part in parts):
@@ -118,38 +157,37 @@ class Checkpoints:
                 by_role.setdefault(role or split_role(module)[1], {})[plain] = rows
         return by_role
 
-    def verify(self, tick: int) -> None:
-        for part in self._parts(tick):
-            self._verified(tick, part)
-
-    def _add(self, tick: int, part: Part, encoded: bytes) -> Part:
-        path = self._draft(tick) / part.file_name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(encoded)
-        sync(path)
+    def _add(self, tick: int, seat: Seat, kind: Kind, worlds: range, content: Any) -> Part:
+        encoded = wire.encoder().pack(content)
+        part = Part(seat.module, kind, worlds.start, worlds.stop, seat.number, self._generation, zlib.crc32(encoded))
+        (self._folder(tick) / part.file_name).write(encoded)
         return part
 
-    def _parts(self, tick: int) -> list[Part]:
-        manifest = self._folder(tick) / "manifest.json"
-        try:
-            return [Part(**fields) for fields in read_json(manifest)["parts"]]
-        except (KeyError, TypeError):
-            raise self._damage(manifest) from None
+    def _verify(self, tick: int) -> None:
+        self._manifests = {}
+        with ThreadPoolExecutor(_READERS) as readers:
+            list(readers.map(lambda part: len(self._verified(tick, part)), self.manifest(tick).parts))
 
     def _verified(self, tick: int, part: Part) -> bytes:
-        path = self._folder(tick) / part.file_name
-        if not path.is_file() or zlib.crc32(encoded := path.read_bytes()) != part.crc32:
-            raise self._damage(path)
-        return encoded
+        place = self._folder(tick) / part.file_name
+        with suppress(OSError):
+            if zlib.crc32(encoded := place.read_bytes()) == part.crc32:
+                return encoded
+        raise _damage(place)
 
-    def _damage(self, path: Path) -> UsageError:
-        return UsageError(f"{path}: missing or damaged; remove {path.parent} to go back to what came before it")
+    def _begun(self) -> list[int]:
+        return [int(name) for name in self._root.names() if len(name) == 12 and name.isdecimal()]
 
-    def _folder(self, tick: int) -> Path:
+    def _folder(self, tick: int) -> Location:
         return self._root / f"{tick:012}"
 
-    def _draft(self, tick: int) -> Path:
-        return self._root / f".draft-{tick}"
+
+def _checksum(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content).encode())
+
+
+def _damage(place: Location) -> Damaged:
+    return Damaged(f"{place}: missing or damaged")
 
 
 def check_rows(module: str, rows: Rows, worlds: range) -> dict[str, Any]:

@@ -12,7 +12,7 @@ class IcarusError(Exception):
     """An error whose message is complete without a traceback."""
 
     exit_code = 1
-    folder: Path | None = None
+    folder: Path | str | None = None
     """The run folder, if the run had begun."""
 
 
@@ -34,10 +34,22 @@ class SimulatorLost(RunFailed):
     """An environment in another process has failed. The agents are sound, so what they have learned can be saved."""
 
 
+class StorageFailed(RunFailed):
+    """A disk is full, or a store cannot be reached."""
+
+
+class Damaged(UsageError):
+    """A file in a run folder is missing, or is not what was written."""
+
+
+class PeerLost(Exception):
+    """A host cannot reach another, which may have failed. Saying why is then left to that, or to the supervisor."""
+
+
 class Stopped(KeyboardInterrupt):
     """Ctrl-C ended the run in `folder`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | str) -> None:
         super().__init__(f"stopped; resume {str(folder)!r} to go on")
         self.folder = folder
 

@@ -1,44 +1,33 @@
-"""Writing files so that a crash leaves the old content or the new, and reading JSON."""
+"""JSON files: those of a run folder, and users' files with a value to a line."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from icarus.runtime.errors import UsageError
+from icarus.runtime.errors import Damaged, UsageError
+from icarus.runtime.storage import Location
 
 FORMAT = 1
 """The version of everything in a run folder."""
 
 
-def sync(path: Path) -> None:
-    """Makes a file's content, or a folder's list of names, survive a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
+def write_json(file: Location, content: dict[str, Any], *, durable: bool = True) -> None:
+    file.write(json.dumps({"format": FORMAT, **content}, indent=1).encode() + b"\n", durable=durable)
+
+
+def read_json(file: Location) -> dict[str, Any]:
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def write_json(path: Path, content: dict[str, Any], *, durable: bool = True) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(json.dumps({"format": FORMAT, **content}, indent=1) + "\n", encoding="utf-8")
-    if durable:
-        sync(draft)
-    draft.replace(path)
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
+        content = json.loads(file.read_bytes())
+    except OSError:
+        raise Damaged(f"{file}: missing") from None
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path}: damaged: {error}") from None
+        raise Damaged(f"{file}: damaged: {error}") from None
     version = content.pop("format", None) if isinstance(content, dict) else None
+    if type(version) is not int:
+        raise Damaged(f"{file}: damaged: it names no format")
     if version != FORMAT:
-        raise UsageError(f"{path}: has format {version}, and this version of ICARUS reads format {FORMAT}")
+        raise UsageError(f"{file}: has format {version}, and this version of ICARUS reads format {FORMAT}")
     return dict(content)
 
 

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.checkpoints import Checkpoints, Part
-from icarus.runtime.errors import IcarusError, blaming, explained
+from icarus.runtime.errors import IcarusError, PeerLost, blaming, explained
 from icarus.runtime.graph import Phase, Table
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import flush_output, open_log
-from icarus.runtime.mailbox import Mailbox, PeerLost, Rest
+from icarus.runtime.mailbox import Mailbox, Rest
 from icarus.runtime.module import Cohort, Module, Pacemaker, Store, Timekeeper
 from icarus.runtime.quorum import Quorum, Vote
-from icarus.runtime.routes import Channel, Routes, Seat
+from icarus.runtime.routes import Routes, Seat
+from icarus.runtime.switchboard import Address, Node, Switchboard
 from icarus.runtime.ticker import Ticker
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class Report(NamedTuple):
     pid: int
     node: str
     messages: int
+    bytes: int
+    queued: int
     tick: int
     progress: float | None
     running: bool
@@ -44,50 +47,58 @@ class Report(NamedTuple):
 
 
 class Host:
-    """`pause` and `report` may be called from another thread; the other methods are called one at a time."""
+    """It serves one generation. `pause`, `interrupt` and `report` may be called from another thread at any time."""
 
-    def __init__(self, job: Job, placement: Placement, node: str, sockets: Path | None = None) -> None:
-        self._job, self._seats, self._node, self._sockets = job, placement.seats, node, sockets
-        self._checkpoints = Checkpoints(job.folder)
+    def __init__(
+        self, job: Job, placement: Placement, node: Node, generation: int, scratch: Path | None = None
+    ) -> None:
+        self._job, self._seats, self._node, self._scratch = job, placement.seats, node, scratch
+        self._folder, self.generation = job.folder.location, generation
+        self._checkpoints = Checkpoints(self._folder, generation=generation)
+        self._start: int | None = None
         self._modules: dict[Seat, Module] = {}
         self._logs: dict[Seat, FilteringBoundLogger] = {}
         self._tables: list[TableWriter] = []
         self._pacemakers: dict[Seat, Pacemaker] = {}
         self._ticker: Ticker | None = None
         self._mailbox: Mailbox | None = None
-        self._outgoing: list[Channel] = []
         self._quorum: Quorum | None = None
-        self._paused_stretch = -1
+        self._paused_stretch, self._is_void = -1, False
         self._cleanup = ExitStack()
         self._cleanup.callback(flush_output)
 
-    def start(self) -> None:
-        """Makes the modules, and restores them if the run is being resumed."""
-        job = self._job
+    def start(self, checkpoint: int | None) -> Node:
+        """Makes the modules, and restores them if there is a checkpoint."""
+        job, self._start = self._job, checkpoint
         routes = Routes(job.phases.open(), job.shared, job.cohorts, job.shards)
         pacing = [seat for seat in self._seats if seat.module == routes.phases[0].module]
-        incoming, self._outgoing = routes.crossing(self._seats)
+        incoming, outgoing = routes.crossing(self._seats)
         if job.shared and 0 < len(pacing) < job.cohorts:
             self._quorum = Quorum(pacing[0], job.cohorts)
-            incoming, self._outgoing = incoming + self._quorum.incoming, self._outgoing + self._quorum.outgoing
+            incoming, outgoing = incoming + self._quorum.incoming, outgoing + self._quorum.outgoing
         if incoming:
-            assert self._sockets
-            self._mailbox = Mailbox(self._sockets, job.generation, incoming)
+            self._mailbox = Mailbox(self.generation, incoming, outgoing)
+            self._switchboard = Switchboard(self._node, b"%d %b" % (self.generation, job.secret), incoming, outgoing)
             self._cleanup.callback(self._mailbox.close)
+            self._cleanup.callback(self._switchboard.close)
         for seat in self._seats:
             self._start_module(seat)
         self._pacemakers = {seat: cast(Pacemaker, self._modules[seat]) for seat in pacing}
         if self._mailbox and job.is_real_time and pacing:
             self._mailbox.timekeeper = cast(Timekeeper, self._modules[pacing[0]])
         if incoming and all(channel.edge.aside for channel in incoming):
-            os.nice(_NICENESS_ASIDE)
+            os.nice(max(0, _NICENESS_ASIDE - os.nice(0)))
         lags = any(edge.lag for phase in routes.phases for edge in phase.inputs)
         timing = [self._timed] * lags
-        self._ticker = Ticker(routes, self._modules, self._open_table, self._mailbox, job.start or 0, *timing)
+        self._ticker = Ticker(routes, self._modules, self._open_table, self._mailbox, checkpoint or 0, *timing)
+        return self._node
 
-    def connect(self) -> None:
+    def listen(self, nodes: Mapping[Seat, Node]) -> Address | None:
+        return self._switchboard.listen(nodes, self._scratch) if self._mailbox else None
+
+    def connect(self, addresses: Mapping[Seat, Address]) -> None:
         if self._mailbox:
-            self._mailbox.connect(self._outgoing)
+            self._switchboard.connect(addresses, self._mailbox.attach, lambda: self._is_void)
 
     def advance(self, until: int | None, stretch: int | None) -> int:
         """Runs ticks until tick `until`, a pause of this stretch, or the end of all agents. Returns the tick reached.
@@ -106,6 +117,7 @@ class Host:
                 self._mailbox.rest(ticker.tick)
         except PeerLost:
             self._hang_up()
+            raise
         except (Exception, SystemExit) as error:
             self._hang_up()
             raise self._failure(ticker, error) from error
@@ -113,6 +125,11 @@ class Host:
 
     def pause(self, stretch: int) -> None:
         self._paused_stretch = max(self._paused_stretch, stretch)
+
+    def interrupt(self) -> None:
+        """Ends its work as soon as the phase under way has."""
+        self._is_void = True
+        self._hang_up()
 
     def finished(self) -> bool:
         for pacemaker in self._pacemakers.values():  # noqa: SIM110 (a generator would slow every tick)
@@ -151,8 +168,9 @@ class Host:
             Report(
                 *seat,
                 os.getpid(),
-                self._node,
+                self._node.id,
                 ticker.messages(seat),
+                *(self._mailbox.traffic(seat) if self._mailbox else (0, 0)),
                 ticker.tick,
                 self._pacemakers[seat].progress() if seat in self._pacemakers else None,
                 running is not None and running.seat == seat,
@@ -167,22 +185,23 @@ class Host:
     def _start_module(self, seat: Seat) -> None:
         job, worlds = self._job, self._job.worlds_of(seat)
         log = self._logs[seat] = self._cleanup.enter_context(
-            open_log(job.folder, f"{seat.module}-{seat.number}", generation=job.generation)
+            open_log(self._folder, f"{seat.module}-{seat.number}", self.generation)
         )
         shard = (seat.number, job.shards) if seat.module in job.shared else (0, 1)
-        cohort = Cohort.of_worlds(worlds, job.agents_per_world, job.seed, log, job.start or 0, *shard)
+        start, origin = (0, self._folder) if self._start is None else (self._start, None)
+        cohort = Cohort.of_worlds(worlds, job.agents_per_world, job.seed, log, start, *shard, origin)
         with self._working_for(seat):
             module = self._modules[seat] = job.factories[seat.module].open()(cohort)
             self._cleanup.callback(self._close_module, seat)
-            if job.start is not None:
-                module.restore(self._checkpoints.read(job.start, seat.module, "state", worlds))
+            if self._start is not None:
+                module.restore(self._checkpoints.read(start, seat.module, "state", worlds))
                 if isinstance(module, Store):
-                    module.load(self._checkpoints.dumps(job.start, seat.module, worlds))
+                    module.load(self._checkpoints.dumps(start, seat.module, worlds))
         log.info("started", step=cohort.start, first_agent=cohort.agents.start, agents=len(cohort.agents))
 
     def _timed(self, seat: Seat, phase: Phase, method: Callable[..., Any]) -> Callable[..., Any]:
         """Logs when the first calls begin and end, which shows what overlaps."""
-        steps = iter(range(start := self._job.start or 0, start + _TIMED_TICKS))
+        steps = iter(range(start := self._start or 0, start + _TIMED_TICKS))
 
         def call(*messages: object) -> object:
             if (step := next(steps, None)) is None:
@@ -196,11 +215,12 @@ class Host:
     def _open_table(self, table: Table, seat: Seat) -> "TableWriter":
         from icarus.runtime.table_writer import TableWriter  # only this host needs pyarrow
 
-        self._tables.append(TableWriter(self._job.folder / table.name, seat.number))
-        self._cleanup.callback(self._tables[-1].abandon)
+        self._tables.append(TableWriter(self._folder / table.name, seat.number, self.generation, self._start or 0))
         return self._tables[-1]
 
     def _goes_on(self, tick: int, stretch: int | None) -> bool:
+        if self._is_void:
+            raise PeerLost("the run has gone back to a checkpoint")
         paused, finished = stretch is not None and self._paused_stretch >= stretch, self.finished()
         if self._quorum and self._mailbox:
             paused, finished = self._quorum.decide(self._mailbox, tick, Vote(paused, finished))
@@ -209,7 +229,7 @@ class Host:
     def _hang_up(self) -> None:
         """Frees the peers that wait for this host."""
         if self._mailbox:
-            self._mailbox.close()
+            self._mailbox.hang_up()
 
     def _failure(self, ticker: Ticker, error: BaseException) -> IcarusError:
         seat = ticker.running.seat if ticker.running else self._seats[0]

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar, cast
 
@@ -12,6 +13,7 @@ from icarus.runtime.graph import Phase
 from icarus.runtime.layouts import Layout
 from icarus.runtime.module import Cohort, Module
 from icarus.runtime.routes import Seat
+from icarus.runtime.run_folder import RunFolder
 
 Content = TypeVar("Content")
 
@@ -36,15 +38,25 @@ class Placement(NamedTuple):
     """What one host runs."""
 
     name: str
+    group: str
+    """Those of a group are on one node."""
     seats: tuple[Seat, ...]
+
+
+class Checkpointing(NamedTuple):
+    seconds: float | None
+    steps: int | None
+    keep: int
+    retries: int
 
 
 @dataclass(frozen=True)
 class Job:
-    folder: Path
+    folder: RunFolder
     layout: Layout
     phases: Parcel[tuple[Phase, ...]]
     factories: dict[str, Parcel[Callable[[Cohort], Module]]]
+    tables: tuple[str, ...]
     worlds: int
     agents_per_world: int
     cohorts: int
@@ -55,16 +67,23 @@ class Job:
     steps: int | None
     """The tick at which it ends. In real time, the first module decides that."""
     is_real_time: bool
-    generation: int
-    start: int | None
-    """The tick of the checkpoint to go on from."""
-    checkpoint_seconds: float
-    checkpoint_steps: int | None
+    checkpointing: Checkpointing
+    detaches: bool
+    """It goes on without the launcher."""
+    conclude: Parcel[Callable[[], None]]
+    """What is left to do after the last checkpoint. The supervisor does it if the launcher will not."""
+    stays_at_home: bool
+    """Its environment must be on the launcher's node."""
+    secret: bytes
+    """By which its hosts know one another."""
     import_path: tuple[str, ...]
     """The launcher's `sys.path`, made absolute."""
     code_folder: Path | None
     """Where the user's own Python is."""
     working_folder: Path
+    shipment: bytes
+    has_originals: bool
+    """Of the files in the shipment. Otherwise the launcher has only a copy, which will not last."""
 
     def worlds_of(self, seat: Seat) -> range:
         if seat.module in self.shared:
@@ -74,15 +93,14 @@ class Job:
     def title_of(self, seat: Seat) -> str:
         return f"{seat.module} ({'shard' if seat.module in self.shared else 'cohort'} {seat.number})"
 
+    @cached_property
     def placements(self) -> list[Placement]:
         own = [module for module in self.factories if module not in self.shared]
-        cohorts = [tuple(Seat(module, number) for module in own) for number in range(self.cohorts)]
-        shards = [Seat(module, number) for module in self.shared for number in range(self.shards)]
-        seats = [*(seat for cohort in cohorts for seat in cohort), *shards]
+        groups = {f"cohort-{number}": tuple(Seat(module, number) for module in own) for number in range(self.cohorts)}
+        shards = {f"{name}-{number}": (Seat(name, number),) for name in self.shared for number in range(self.shards)}
+        groups |= shards
         if self.layout == "inline":
-            return [Placement("inline", tuple(seats))]
-        together = cohorts if self.layout == "packed" else []
-        return [
-            *(Placement(f"cohort-{number}", cohort) for number, cohort in enumerate(together)),
-            *(Placement(f"{seat.module}-{seat.number}", (seat,)) for seat in (shards if together else seats)),
-        ]
+            return [Placement("inline", "inline", tuple(seat for seats in groups.values() for seat in seats))]
+        if self.layout == "packed":
+            return [Placement(group, group, seats) for group, seats in groups.items()]
+        return [Placement(f"{seat.module}-{seat.number}", group, (seat,)) for group in groups for seat in groups[group]]

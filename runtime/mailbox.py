@@ -1,25 +1,25 @@
-"""Carries messages between hosts on a node, over a Unix socket for each channel."""
+"""Carries messages between hosts, over a socket for each channel."""
 
+import fcntl
 import math
 import select
 import socket
-from collections.abc import Iterable
-from pathlib import Path
+import sys
+import termios
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from icarus.runtime import wire
+from icarus.runtime.errors import PeerLost
 from icarus.runtime.module import Timekeeper
-from icarus.runtime.routes import Channel
+from icarus.runtime.routes import Channel, Seat
 
-_SOCKET_BUFFER = 4 << 20
+_BROKEN = "its connection to another actor has broken"
 
 
 class Rest(Exception):
     """The sender has ended its last tick for now."""
-
-
-class PeerLost(Exception):
-    """The host at the other end has failed. Saying why is left to it, or to the supervisor."""
 
 
 class Mailbox:
@@ -29,32 +29,20 @@ class Mailbox:
     one such message beyond the socket's own buffer.
     """
 
-    def __init__(self, folder: Path, generation: int, incoming: Iterable[Channel]) -> None:
-        self._folder, self._generation = folder, generation
-        self._channels = {channel.name: channel for channel in incoming}
-        self._listeners = {
-            name: socket.create_server(str(folder / name), family=socket.AF_UNIX) for name in self._channels
-        }
-        self._decoders = {name: wire.decoder(loose=channel.edge.loose) for name, channel in self._channels.items()}
+    def __init__(self, generation: int, incoming: Sequence[Channel], outgoing: Sequence[Channel]) -> None:
+        self._generation, self._channels = generation, {channel.name: channel for channel in (*incoming, *outgoing)}
+        self._decoders = {channel.name: wire.decoder(loose=channel.edge.loose) for channel in incoming}
         self._encoders = {loose: wire.encoder(loose=loose) for loose in (False, True)}
         self._incoming: dict[str, socket.socket] = {}
         self._outgoing: dict[str, socket.socket] = {}
         self._unsent: dict[socket.socket, memoryview] = {}
         self._resting: set[str] = set()
-        self._buffer = memoryview(bytearray(1 << 18))
+        self._buffer, self._bytes = memoryview(bytearray(1 << 18)), dict.fromkeys(self._channels, 0)
         self.timekeeper: Timekeeper | None = None
 
-    def connect(self, outgoing: Iterable[Channel]) -> None:
-        """Call this on every host at the same time, once all have their mailboxes."""
-        for channel in outgoing:
-            self._channels[channel.name] = channel
-            link = self._outgoing[channel.name] = socket.socket(socket.AF_UNIX)
-            link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
-            link.connect(str(self._folder / channel.name))
-            link.setblocking(False)
-        for name, listener in self._listeners.items():
-            with listener:
-                self._incoming[name], _ = listener.accept()
+    def attach(self, channel: str, link: socket.socket) -> None:
+        link.setblocking(is_incoming := channel in self._decoders)
+        (self._incoming if is_incoming else self._outgoing)[channel] = link
 
     def send(self, channel: str, tick: int, message: Iterable[object] | None) -> None:
         link = self._outgoing[channel]
@@ -62,7 +50,9 @@ class Mailbox:
             self._wait(None)
         fields = None if message is None else list(message)
         encoder = self._encoders[self._channels[channel].edge.loose]
-        self._push(link, memoryview(encoder.pack([*self._stamp(channel, tick), fields])))
+        encoded = encoder.pack([*self._stamp(channel, tick), fields])
+        self._bytes[channel] += len(encoded)
+        self._push(link, memoryview(encoded))
 
     def take(self, channel: str, tick: int) -> Any:
         fields = self._receive(channel, tick)
@@ -87,8 +77,28 @@ class Mailbox:
         while self._unsent:
             self._wait(None)
 
+    def traffic(self, seat: Seat) -> tuple[int, int]:
+        """The bytes that it has sent and taken, and those that wait at this end. Any thread may ask."""
+        carried = queued = 0
+        for name in (name for name, channel in self._channels.items() if seat in channel[1:]):
+            carried += self._bytes[name]
+            with suppress(OSError, ValueError, KeyError):  # it is not connected
+                if name in self._decoders:
+                    queued += int.from_bytes(
+                        fcntl.ioctl(self._incoming[name], termios.FIONREAD, bytes(4)), sys.byteorder
+                    )
+                else:
+                    queued += len(self._unsent[self._outgoing[name]])
+        return carried, queued
+
+    def hang_up(self) -> None:
+        """Frees whoever waits, at either end. Any thread may do it."""
+        for link in (*self._incoming.values(), *self._outgoing.values()):
+            with suppress(OSError):
+                link.shutdown(socket.SHUT_RDWR)
+
     def close(self) -> None:
-        for link in (*self._listeners.values(), *self._incoming.values(), *self._outgoing.values()):
+        for link in (*self._incoming.values(), *self._outgoing.values()):
             link.close()
 
     def _stamp(self, channel: str, tick: int) -> list[int]:
@@ -100,9 +110,13 @@ class Mailbox:
         while (frame := next(decoder, None)) is None:
             if (self._unsent or self.timekeeper) and not self._wait(link):
                 continue
-            size = link.recv_into(self._buffer)
+            try:
+                size = link.recv_into(self._buffer)
+            except OSError:
+                size = 0
             if not size:
-                raise PeerLost
+                raise PeerLost(_BROKEN)
+            self._bytes[channel] += size
             decoder.feed(self._buffer[:size])
         *stamp, fields = frame
         if stamp != self._stamp(channel, tick):
@@ -114,8 +128,8 @@ class Mailbox:
             sent = link.send(data)
         except BlockingIOError:
             sent = 0
-        except ConnectionError:
-            raise PeerLost from None
+        except OSError:
+            raise PeerLost(_BROKEN) from None
         if sent < len(data):
             self._unsent[link] = data[sent:]
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.errors import RunFailed, UsageError
+
+if TYPE_CHECKING:
+    from icarus.runtime.storage import Location
 
 Array = NDArray[Any]
 
@@ -32,6 +35,8 @@ class Cohort:
     shard: int = 0
     shards: int = 1
     """A shared module serves all agents, as one of several shards."""
+    origin: "Location | None" = None
+    """The run folder as this node reaches it, unless the modules are about to be restored."""
 
     @classmethod
     def of_worlds(cls, worlds: range, agents_per_world: int, *rest: Any) -> Self:

@@ -2,19 +2,24 @@
 
 import fcntl
 import itertools
+import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
-from icarus.runtime.errors import UsageError
+from icarus.runtime.errors import RunFailed, UsageError
 from icarus.runtime.files import read_json, write_json
+from icarus.runtime.storage import Location, Place
 
 State = Literal["running", "finished", "stopped", "failed"]
 EXPORT_DUE = ".export-due"
 """Is in the folder from a run's start until its memory has been written, so that resuming can make up for a crash."""
+SILENT_SECONDS = 20.0
+"""A run that no lock vouches for is taken for dead after so long without a heartbeat."""
+_STATUS, _LOCK, _STOP, _CLAIM = "status.json", ".lock", ".stop", ".claim"
 
 
 @dataclass(frozen=True)
@@ -26,31 +31,40 @@ class Status:
     """The step that `resume` would go on from."""
     progress: float = 0.0
     generation: int = 0
-    """How many times the run has been resumed."""
+    """How many times the run has been resumed, or has recovered."""
     actors: list[dict[str, Any]] = field(default_factory=list)
     message: str | None = None
     """Why the run failed, or what it is waiting for."""
+    recoveries: int = 0
+    losses: dict[str, int] = field(default_factory=dict)
+    """How often each actor has been lost since the checkpoint."""
+    heartbeat: float | None = None
+    """When this was written, in Unix time, by a run on a cluster or in a bucket."""
 
 
+@dataclass(frozen=True)
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._status, self._lock, self._stop = path / "status.json", path / ".lock", path / ".stop"
+    location: Location
+    claim: str | None = None
+    """That of one launch. Only the latest may write, which fences a run that was wrongly taken for dead."""
 
     @classmethod
-    def create(cls, path: Path) -> Self:
+    def create(cls, place: Place) -> Self:
         """Takes a folder that is new or empty. Of two runs that try at once, one gets it."""
+        location = Location.of(place)
         try:
-            path.mkdir(parents=True, exist_ok=True)
-            if any(path.iterdir()):
+            if path := location.on_disk:
+                path.mkdir(parents=True, exist_ok=True)
+            if location.names():
                 raise FileExistsError
-            (path / ".lock").touch(exist_ok=False)
+            if path:
+                (path / _LOCK).touch(exist_ok=False)
         except FileExistsError:
-            advice = "; `icarus resume` goes on with the run in it" if (path / "status.json").exists() else ""
-            raise UsageError(f"{path}: exists already, and is never overwritten{advice}") from None
+            advice = "; `icarus resume` goes on with the run in it" if (location / _STATUS).exists() else ""
+            raise UsageError(f"{location}: exists already, and is never overwritten{advice}") from None
         except OSError as error:
-            raise UsageError(f"{path}: cannot make the run folder: {error.strerror}") from None
-        return cls(path)
+            raise UsageError(f"{location}: cannot make the run folder: {error.strerror}") from None
+        return cls(location)
 
     @classmethod
     def create_under(cls, parent: Path, name: str) -> Self:
@@ -67,50 +81,88 @@ class RunFolder:
         return cls.create(path)
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        folder = cls(path)
-        if not folder._status.is_file():
-            raise UsageError(f"{path}: " + ("not a run folder: no status.json" if path.exists() else "no such run"))
-        return folder
+    def open(cls, place: Place) -> Self:
+        location = Location.of(place)
+        if not (location / _STATUS).exists():
+            cause = "not a run folder: no status.json" if location.exists() else "no such run"
+            raise UsageError(f"{location}: {cause}")
+        return cls(location)
+
+    @property
+    def poll_seconds(self) -> float:
+        """How often to look at it, or to write the status. A bucket charges by the request."""
+        return 1.0 if self.location.is_url else 0.2
 
     @contextmanager
-    def owned(self) -> Iterator[BinaryIO]:
-        """Marks the run as alive for as long as any process holds the file given."""
+    def locked(self) -> Iterator[BinaryIO | None]:
+        """On a disk, marks the run as alive for as long as any process holds the file given."""
+        if not (path := self.location.on_disk):
+            yield None
+            return
         try:
-            lock = self._lock.open("ab")
+            lock = (path / _LOCK).open("ab")
         except OSError as error:
-            raise UsageError(f"{self.path}: cannot write to the run folder: {error.strerror}") from None
+            raise UsageError(f"{path}: cannot write to the run folder: {error.strerror}") from None
         with lock:
-            # A reader of the status holds the lock for an instant, so ask more than once.
-            for _ in range(20):
+            # A reader of the status holds the lock for an instant, and a run that has ended for a little longer.
+            for attempt in itertools.count():
                 if _try_lock(lock, fcntl.LOCK_EX):
                     break
+                if attempt >= 20 and (attempt >= 500 or self.written_status().state == "running"):
+                    raise self._still_going()
                 time.sleep(0.01)
-            else:
-                raise UsageError(f"{self.path}: the run is still going")
-            self._stop.unlink(missing_ok=True)
-            try:
-                yield lock
-            finally:
-                self._stop.unlink(missing_ok=True)
+            yield lock
+
+    def refuse_if_beating(self) -> None:
+        """Listens for a heartbeat, since another machine's clock may be wrong."""
+        status = self.written_status()
+        if status.state != "running" or status.heartbeat is None:
+            return
+        silence = min(max(time.time() - status.heartbeat, 0), SILENT_SECONDS - 3)
+        for _ in range(round((SILENT_SECONDS - silence) / self.poll_seconds)):
+            time.sleep(self.poll_seconds)
+            if (now := self.written_status()).state != "running":
+                return
+            if now.heartbeat != status.heartbeat:
+                raise self._still_going()
+
+    def claimed(self) -> Self:
+        (self.location / _STOP).remove()
+        (self.location / _CLAIM).write((claim := secrets.token_hex(8)).encode())
+        return replace(self, claim=claim)
+
+    def holds_claim(self) -> bool:
+        with suppress(OSError):
+            return (self.location / _CLAIM).read_bytes().decode() == self.claim
+        return False
+
+    def check_claim(self) -> None:
+        if not self.holds_claim():
+            raise RunFailed(f"{self.location}: has been removed, or the run has been resumed elsewhere")
 
     def status(self) -> Status:
         """The status for an outsider: a run whose processes are gone is not running, whatever it last wrote."""
         # Looking before and after keeps a run that starts or ends just now from passing for dead.
-        was_owned = self._is_owned()
+        was_locked = self._is_locked()
         status = self.written_status()
-        if status.state == "running" and not was_owned and not self._is_owned():
+        if status.state != "running" or was_locked or self._is_locked():
+            return status
+        if status.heartbeat is None:
             return replace(status, state="failed", message="the run's processes were killed")
+        if (silence := time.time() - status.heartbeat) > SILENT_SECONDS:
+            cause = "it has been killed, or has lost its cluster or its store"
+            return replace(status, state="failed", message=f"no word from the run for {silence:,.0f} s: {cause}")
         return status
 
     def written_status(self) -> Status:
         try:
-            return Status(**read_json(self._status))
+            return Status(**read_json(self.location / _STATUS))
         except TypeError:
-            raise UsageError(f"{self._status}: damaged: not the fields of a status") from None
+            raise UsageError(f"{self.location / _STATUS}: damaged: not the fields of a status") from None
 
-    def write_status(self, status: Status) -> None:
-        write_json(self._status, asdict(status), durable=status.state != "running" or not status.actors)
+    def write_status(self, status: Status, *, durable: bool = True) -> None:
+        self.check_claim()
+        write_json(self.location / _STATUS, asdict(status), durable=durable)
 
     def mark_ended(self, state: State, message: str | None = None) -> None:
         """Ends the status of a run whose supervisor did not get to it."""
@@ -119,17 +171,19 @@ class RunFolder:
             self.write_status(replace(status, state=state, message=message))
 
     def request_stop(self) -> None:
-        self._stop.touch()
+        (self.location / _STOP).write(b"", durable=False)
 
     def stop_requested(self) -> bool:
-        return self._stop.exists()
+        return (self.location / _STOP).exists()
 
-    def _is_owned(self) -> bool:
-        try:
-            with self._lock.open("rb") as lock:
+    def _still_going(self) -> UsageError:
+        return UsageError(f"{self.location}: the run is still going; `icarus stop` ends it")
+
+    def _is_locked(self) -> bool:
+        if path := self.location.on_disk:
+            with suppress(FileNotFoundError), (path / _LOCK).open("rb") as lock:
                 return not _try_lock(lock, fcntl.LOCK_SH)
-        except FileNotFoundError:
-            return False
+        return False
 
 
 def _try_lock(file: BinaryIO, mode: int) -> bool:

@@ -1,6 +1,7 @@
 """A private temporary folder for sockets."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +12,15 @@ _LONGEST_PATH = 41
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    parent = tempfile.gettempdir()
-    if len(os.fsencode(parent)) + len("/icarus-12345678") > _LONGEST_PATH:
-        parent = "/tmp"
-    with tempfile.TemporaryDirectory(prefix="icarus-", dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    folder = new_scratch_folder(parent)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def new_scratch_folder(parent: Path | None = None) -> Path:
+    usual = tempfile.gettempdir()
+    fits = len(os.fsencode(usual)) + len("/icarus-12345678") <= _LONGEST_PATH
+    return Path(tempfile.mkdtemp(prefix="icarus-", dir=parent or (usual if fits else "/tmp")))

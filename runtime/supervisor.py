@@ -1,118 +1,147 @@
-"""The supervisor watches the hosts, keeps the status and arranges checkpoints. No agent's message passes through it."""
+"""The supervisor arranges checkpoints, and goes back to one when a host is lost. No agent's message passes it."""
 
-import os
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Protocol
+from contextlib import suppress
 
 from structlog.typing import FilteringBoundLogger
 
+from icarus.runtime import tables
 from icarus.runtime.checkpoints import Checkpoints
-from icarus.runtime.errors import RunFailed, explained
-from icarus.runtime.host import Report
+from icarus.runtime.crew import ActorLost, Crew, Post
+from icarus.runtime.errors import Damaged, IcarusError, RunFailed, explained
 from icarus.runtime.job import Job
 from icarus.runtime.logs import open_log
 from icarus.runtime.orders import Orders
-from icarus.runtime.routes import Seat
-from icarus.runtime.run_folder import RunFolder, State, Status
+from icarus.runtime.run_folder import State
+from icarus.runtime.watch import Watch
 
-_WATCH_SECONDS = 0.2
-_STALL_SECONDS = 10.0
-
-
-class Crew(Protocol):
-    """All the hosts of a run."""
-
-    def call(self, method: str, *arguments: object) -> list[Any]:
-        """Calls a method of every host at once. Returns when all have, or raises when one does."""
-
-    def pause(self, stretch: int) -> None: ...
-
-    def reports(self) -> list[Report]:
-        """The newest reports. It does not wait long for a host that is stuck."""
-
-    def abandon(self) -> None:
-        """Closes whatever is still open, without waiting long and without raising."""
+_SECONDS, _STEPPING_FOR_SAVING = 30.0, 30
+"""Unless the agent file says otherwise, a checkpoint comes after so long, and so many times what the last one took."""
+_SOON, _LATER = 0.5, 4
+"""After a loss checkpoints come sooner for a while, so that a run gets on even if losses are frequent."""
 
 
-def supervise(job: Job, crew: Crew, node: str) -> None:
+def supervise(job: Job, crew: Crew, post: Post) -> None:
     """Takes a run to its end, or to a requested stop, and leaves the outcome in its status."""
-    with open_log(job.folder, "supervisor", generation=job.generation) as log:
-        _Supervisor(job, crew, node, log).run()
+    try:
+        with open_log(
+            job.folder.location, "supervisor", job.folder.written_status().generation + post.is_restart
+        ) as log:
+            _Supervisor(job, crew, post, log).run()
+    finally:
+        crew.dismiss()
 
 
 class _Supervisor:
-    def __init__(self, job: Job, crew: Crew, node: str, log: FilteringBoundLogger) -> None:
-        self._job, self._crew, self._node, self._log = job, crew, node, log
-        self._folder, self._checkpoints = RunFolder(job.folder), Checkpoints(job.folder)
-        self._orders, self._checkpoint = Orders(job.folder), job.start
-        self._seconds = 0.0 if job.start is None else self._checkpoints.seconds(job.start)
-        self._stretch = 0
-        self._checkpoint_due = float("inf")
-        self._reports: list[Report] = []
-        self._reports_taken = 0
-        self._last_change = time.monotonic()
-        self._stall: str | None = None
-        self._watch_error: Exception | None = None
+    def __init__(self, job: Job, crew: Crew, post: Post, log: FilteringBoundLogger) -> None:
+        self._job, self._crew, self._post, self._log = job, crew, post, log
+        self._watch, self._orders = Watch(job, crew, post, log), Orders(job.folder)
+        self._checkpoints = Checkpoints(job.folder.location)
+        self._checkpoint: int | None = None
+        self._seconds, self._saving_seconds = 0.0, 0.0
+        self._soon = _SOON if job.detaches else float("inf")
 
     def run(self) -> None:
-        self._log.info("started", layout=self._job.layout, cohorts=self._job.cohorts, step=self._checkpoint or 0)
+        self._log.info("started", layout=self._job.layout, cohorts=self._job.cohorts)
         try:
-            with self._watching():
-                state = self._step_and_save()
-                self._crew.call("close")
+            with self._watch.running():
+                state = self._outlast_losses()
+                with suppress(ActorLost):
+                    self._crew.call("close")
+                self._wind_up()
+            self._watch.record(state=state, message=None)
         except Exception as error:
             failure = explained(error, "the supervisor")
-            self._end("failed", str(failure))
+            with suppress(IcarusError):
+                self._wind_up()
+            self._log.error("failed", step=self._watch.status.step, error=str(failure))
+            with suppress(IcarusError):
+                self._watch.record(state="failed", message=str(failure))
             if failure is error:
                 raise
             raise failure from error
-        else:
-            self._end(state)
-        finally:
-            self._crew.abandon()
+        self._log.info(state, step=self._watch.status.step, seconds=round(self._seconds, 3))
+
+    def _outlast_losses(self) -> State:
+        if self._post.is_restart:
+            self._note(ActorLost("supervisor", "its process died"))
+        while True:
+            try:
+                self._start_generation()
+                return self._step_and_save()
+            except ActorLost as loss:
+                self._note(loss)
+            except Damaged:
+                if not (notes := self._checkpoints.pass_over_damaged()):
+                    raise
+                self._log.warning("damaged", reason="; ".join(notes))
+                self._watch.record(generation=self._watch.status.generation + 1, message=notes[0])
+
+    def _note(self, loss: ActorLost) -> None:
+        status = self._watch.status
+        count = status.losses.get(loss.actor, 0) + 1
+        self._log.warning("lost", step=status.step, lost=loss.actor, reason=str(loss))
+        if count > self._job.checkpointing.retries:
+            raise RunFailed(f"{count} times since the last checkpoint, " * (count > 1) + str(loss))
+        self._soon = _SOON
+        self._watch.record(
+            generation=status.generation + 1,
+            recoveries=status.recoveries + 1,
+            losses=status.losses | {loss.actor: count},
+            message=f"recovering, since the actor {loss.actor} was lost",
+        )
+
+    def _start_generation(self) -> None:
+        generation, placements = self._watch.status.generation, self._job.placements
+        self._crew.muster(generation)
+        self._checkpoints = Checkpoints(self._job.folder.location, generation=generation)
+        self._checkpoint = self._checkpoints.latest()
+        self._seconds = self._checkpoints.manifest(self._checkpoint).seconds
+        answers = self._crew.call("start", self._checkpoint)
+        self._tidy()
+        for method in ("listen", "connect"):  # each is told what every host has answered before
+            by_seat = {seat: answer for each, answer in zip(placements, answers, strict=True) for seat in each.seats}
+            answers = self._crew.call(method, by_seat)
+        self._watch.record(checkpoint=self._checkpoint, message=None, durable=False)
+        self._log.info("stepping", step=self._checkpoint or 0, generation=generation)
 
     def _step_and_save(self) -> State:
-        self._crew.call("start")
-        self._crew.call("connect")
-        self._log.info("stepping")
         tick = self._checkpoint or 0
         while True:
-            self._checkpoint_due = time.monotonic() + self._job.checkpoint_seconds
             tick = self._advance(self._next_cut(tick))
-            if self._watch_error:
-                raise self._watch_error
+            if self._watch.error:
+                raise self._watch.error
             failures = [failure for own in self._crew.call("failures") for failure in own]
             is_over = tick == self._job.steps or all(self._crew.call("finished"))
-            with self._orders.delivering(
-                [] if is_over or failures or tick == self._checkpoint else self._orders.waiting(), tick
-            ) as orders:
-                for order in orders:
-                    self._crew.call("hear", order)
-                if tick != self._checkpoint:
+            if tick != self._checkpoint:
+                with self._orders.delivering([] if is_over or failures else self._orders.waiting(), tick) as orders:
+                    for order in orders:
+                        self._crew.call("hear", order)
                     self._save(tick)
             if failures:
                 raise RunFailed(failures[0])
             if is_over:
                 return "finished"
-            if self._folder.stop_requested():
+            if self._job.folder.stop_requested():
                 return "stopped"
 
     def _next_cut(self, tick: int) -> int | None:
-        every, last = self._job.checkpoint_steps, self._job.steps
+        every, last = self._job.checkpointing.steps, self._job.steps
         if every is None:
             return last
         cut = (tick // every + 1) * every
         return cut if last is None else min(cut, last)
 
     def _advance(self, until: int | None) -> int:
-        """Lets the cohorts run freely until the watcher pauses them, then brings them all to one tick."""
-        began = time.perf_counter()
-        ticks: list[int] = self._crew.call("advance", until, self._stretch)
-        self._checkpoint_due = float("inf")
-        self._stretch += 1
+        """Lets the cohorts run freely until the watch pauses them, then brings them all to one tick."""
+        began, watch = time.perf_counter(), self._watch
+        usual = self._job.checkpointing.seconds or max(_SECONDS, _STEPPING_FOR_SAVING * self._saving_seconds)
+        watch.pause_at, self._soon = time.monotonic() + min(usual, self._soon), self._soon * _LATER
+        try:
+            ticks: list[int] = self._crew.call("advance", until, watch.stretch)
+        finally:
+            watch.pause_at = float("inf")
+            watch.stretch += 1
         if min(ticks) < max(ticks):
             self._crew.call("advance", max(ticks), None)
         self._seconds += time.perf_counter() - began
@@ -121,71 +150,25 @@ class _Supervisor:
     def _save(self, tick: int) -> None:
         began = time.perf_counter()
         parts = [part for written in self._crew.call("save", tick) for part in written]
-        self._checkpoints.commit(tick, parts, self._seconds)
+        self._job.folder.check_claim()
+        self._checkpoints.commit(tick, parts, self._seconds, self._checkpoint)
         self._checkpoint = tick
-        self._log.info("checkpoint", step=tick, seconds=round(time.perf_counter() - began, 3))
+        self._watch.record(checkpoint=tick, losses={}, durable=False)
+        self._checkpoints.thin(self._job.checkpointing.keep)
+        self._saving_seconds = time.perf_counter() - began
+        self._log.info("checkpoint", step=tick, seconds=round(self._saving_seconds, 3))
 
-    @contextmanager
-    def _watching(self) -> Iterator[None]:
-        over = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=(over,), name="icarus-supervisor", daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            over.set()
-            watcher.join()
+    def _tidy(self) -> None:
+        """Removes what no checkpoint vouches for."""
+        self._job.folder.check_claim()
+        self._checkpoints.discard_drafts()
+        lineage = self._checkpoints.manifest(self._checkpoints.latest()).lineage
+        for table in self._job.tables:
+            tables.discard_others(self._job.folder.location / table, lineage)
 
-    def _watch(self, over: threading.Event) -> None:
-        while not over.wait(_WATCH_SECONDS):
-            stretch = self._stretch
-            try:
-                self._take_reports()
-                self._note_stall()
-                self._folder.write_status(self._status("running", self._stall))
-            except Exception as error:
-                self._watch_error = error
-            is_trouble = self._watch_error or any(report.has_failed for report in self._reports)
-            is_asked = self._folder.stop_requested() or self._orders.waiting()
-            if is_trouble or is_asked or time.monotonic() >= self._checkpoint_due:
-                self._crew.pause(stretch)
-
-    def _take_reports(self) -> None:
-        reports = self._crew.reports()
-        self._reports_taken += len(reports)
-        if [report.tick for report in reports] != [report.tick for report in self._reports]:
-            self._last_change, self._stall = time.monotonic(), None
-        self._reports = reports
-
-    def _note_stall(self) -> None:
-        if self._stall or time.monotonic() - self._last_change < _STALL_SECONDS:
-            return
-        busy = [self._job.title_of(Seat(report.module, report.cohort)) for report in self._reports if report.running]
-        if busy:
-            self._stall = f"no step for {_STALL_SECONDS:.0f} s: waiting for {', '.join(busy)}"
-        elif len(self._reports) < sum(len(placement.seats) for placement in self._job.placements()):
-            self._stall = "modules are still starting; the first run after installing also compiles them"
-        else:
-            self._stall = f"no step for {_STALL_SECONDS:.0f} s: waiting for a host, the disk, or a module to close"
-        self._log.warning("stalled", reason=self._stall)
-
-    def _end(self, state: State, message: str | None = None) -> None:
-        self._take_reports()
-        status = self._status(state, message)
-        self._folder.write_status(status)
-        if message:
-            self._log.error(state, step=status.step, error=message)
-        else:
-            self._log.info(state, step=status.step, seconds=round(self._seconds, 3))
-
-    def _status(self, state: State, message: str | None) -> Status:
-        paced = [(report.tick, report.progress) for report in self._reports if report.progress is not None]
-        ended = max((tick for tick, _ in paced), default=self._checkpoint or 0)
-        step = min((tick for tick, progress in paced if progress < 1), default=ended)
-        progress = sum(progress for _, progress in paced) / self._job.cohorts
-        if self._job.steps:
-            progress = max(progress, step / self._job.steps)
-        rows = [report[:5] for report in self._reports]
-        rows.append(("supervisor", None, os.getpid(), self._node, self._reports_taken))  # type: ignore[arg-type]
-        actors = [dict(zip(Report._fields, row, strict=False)) for row in rows]
-        return Status(state, step, self._checkpoint, progress, self._job.generation, actors, message)
+    def _wind_up(self) -> None:
+        self._watch.take_reports()
+        self._crew.dismiss()
+        self._tidy()
+        if self._job.detaches or self._post.is_launcher_gone():
+            self._job.conclude.open()()

@@ -2,29 +2,26 @@
 
 from collections.abc import Mapping
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from icarus.runtime.files import FORMAT, sync
-from icarus.runtime.tables import draft_file, published_file
+from icarus.runtime.files import FORMAT
+from icarus.runtime.storage import Location
+from icarus.runtime.tables import file_name
 
-_ROWS_HELD = 65_536
-_BATCHES_HELD = 1_024
+_ROWS_HELD, _BATCHES_HELD, _PIECE_BYTES = 65_536, 1_024, 8 << 20
 
 
 class TableWriter:
-    """Streams rows to a draft, so that memory stays flat however many there are."""
+    """Writes a file whenever it has enough for one, so that memory stays flat however many rows there are."""
 
-    def __init__(self, folder: Path, cohort: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._cohort = cohort
-        self._draft = draft_file(folder, cohort)
+    def __init__(self, folder: Location, cohort: int, generation: int, since: int) -> None:
+        self._folder, self._cohort, self._generation, self._since = folder, cohort, generation, since
         self._batches: list[Mapping[str, Any]] = []
-        self._rows = 0
+        self._rows = self._piece = 0
         self._file: Any = None
 
     def append(self, columns: Mapping[str, Any]) -> None:
@@ -32,19 +29,21 @@ class TableWriter:
         self._rows += len(next(iter(columns.values())))
         if self._rows >= _ROWS_HELD or len(self._batches) >= _BATCHES_HELD:
             self._flush()
+            if self._buffer.tell() >= _PIECE_BYTES:
+                self._write()
 
     def publish(self, tick: int) -> None:
-        """Makes the rows so far visible, as belonging to the checkpoint at `tick`."""
+        """Writes the rows so far, for the checkpoint at `tick`."""
         self._flush()
+        self._write()
+        self._since, self._piece = tick, 0
+
+    def _write(self) -> None:
         if self._file:
             self._file.close()
-            self._file = None
-            sync(self._draft)
-            self._draft.replace(published_file(self._draft.parent, tick, self._cohort))
-            sync(self._draft.parent)
-
-    def abandon(self) -> None:
-        self._draft.unlink(missing_ok=True)
+            name = file_name(self._since, self._cohort, self._generation, self._piece)
+            self._file, self._piece = None, self._piece + 1
+            (self._folder / name).write(self._buffer.getvalue().to_pybytes())
 
     def _flush(self) -> None:
         if not self._batches:
@@ -53,7 +52,9 @@ class TableWriter:
         columns = [_column([batch[name] for batch in self._batches]) for name in names]
         table = pyarrow.Table.from_arrays(columns, names, metadata={"format": str(FORMAT)})
         texts = [field.name for field in table.schema if field.type == pyarrow.string()]
-        self._file = self._file or pyarrow.parquet.ParquetWriter(self._draft, table.schema, use_dictionary=texts)
+        if not self._file:
+            self._buffer: Any = pyarrow.BufferOutputStream()
+            self._file = pyarrow.parquet.ParquetWriter(self._buffer, table.schema, use_dictionary=texts)
         self._file.write_table(table)
         self._batches, self._rows = [], 0
 

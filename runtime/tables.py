@@ -1,43 +1,42 @@
-"""A table of results is a folder of Parquet files, one for each cohort and checkpoint."""
+"""A table of results is a folder of Parquet files. A checkpoint's lineage says which of them count."""
 
-from pathlib import Path
+import re
+from collections.abc import Mapping
 from typing import Any
 
-from icarus.runtime.errors import UsageError
+from icarus.runtime.errors import Damaged
+from icarus.runtime.storage import Location
+
+_NAME = re.compile(r"(\d{12})-\d+-(\d+)-\d+\.parquet")
 
 
-def draft_file(folder: Path, cohort: int) -> Path:
-    """Readers of Parquet folders skip names that start with a dot."""
-    return folder / f".draft-{cohort}"
+def file_name(since: int, cohort: int, generation: int, piece: int) -> str:
+    """`since` is the tick of the checkpoint that its rows follow."""
+    return f"{since:012}-{cohort:04}-{generation}-{piece:04}.parquet"
 
 
-def published_file(folder: Path, tick: int, cohort: int) -> Path:
-    return folder / f"{tick:012}-{cohort:03}.parquet"
-
-
-def files_up_to(folder: Path, tick: int | None) -> list[Path]:
-    """The files that the checkpoint at `tick` vouches for."""
-    files = sorted(folder.glob("[0-9]" * 12 + "-*.parquet"))
-    return [file for file in files if tick is not None and int(file.name[:12]) <= tick]
-
-
-def read_table(folder: Path, tick: int) -> Any:
+def read_table(folder: Location, lineage: Mapping[int, int]) -> Any:
     """An Arrow table, or None if it has no files."""
-    if not (files := files_up_to(folder, tick)):
+    if not (files := [folder / name for name in folder.names() if _counts(name, lineage)]):
         return None
     import pyarrow
     import pyarrow.parquet
 
     tables = []
-    for path in files:
+    for file in files:
         try:
-            tables.append(pyarrow.parquet.read_table(path))
+            tables.append(pyarrow.parquet.ParquetFile(pyarrow.BufferReader(file.read_bytes())).read())
         except (OSError, pyarrow.ArrowException) as error:
-            raise UsageError(f"{path}: damaged: {error}") from None
+            raise Damaged(f"{file}: damaged: {error}") from None
     return pyarrow.concat_tables(tables)
 
 
-def discard_after(folder: Path, tick: int | None) -> None:
-    """Removes rows that a resumed run will write again."""
-    for file in {*files_up_to(folder, 10**12), *folder.glob(".draft-*")} - set(files_up_to(folder, tick)):
-        file.unlink()
+def discard_others(folder: Location, lineage: Mapping[int, int]) -> None:
+    """For the sake of other readers of Parquet, which would take every file."""
+    for name in folder.names():
+        if _NAME.search(name) and not _counts(name, lineage):
+            (folder / name).remove()
+
+
+def _counts(name: str, lineage: Mapping[int, int]) -> bool:
+    return bool(found := _NAME.fullmatch(name)) and int(found[1]) < lineage.get(int(found[2]), 0)  # type: ignore[index]

@@ -4,7 +4,7 @@ import importlib
 import sys
 import threading
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import PathFinder
@@ -16,6 +16,7 @@ from icarus.runtime.errors import NotInstalled, UsageError, blaming, did_you_mea
 
 _lock, _users, _undo = threading.Lock(), Counter[Path](), dict[Path, tuple[set[str], bool]]()
 """For each folder: the runs that import from it, the modules known before the first, and whether that added it."""
+_named = defaultdict[Path | None, set[str]](set)
 
 
 @contextmanager
@@ -44,6 +45,7 @@ def importable(folder: Path | None) -> Iterator[None]:
 
 def _forget(folder: Path, known: set[str], was_added: bool) -> None:
     modules = sys.modules.copy()
+    _named.pop(folder, None)
     own = {name for name in modules.keys() - known if "." not in name and _is_in(modules[name], folder)}
     for name in (name for name in modules if name.partition(".")[0] in own):
         del sys.modules[name]
@@ -70,7 +72,13 @@ def import_module(name: str, folder: Path | None) -> ModuleType:
     beside = folder and PathFinder.find_spec(package, [str(folder)])
     if folder and beside and beside.origin and not _is_in(sys.modules[package], folder):
         raise UsageError(f"{beside.origin} is hidden by another module called {package!r}; rename it")
+    _named[folder].add(name)
     return module
+
+
+def modules_named(folder: Path) -> list[str]:
+    """By the agent files in this folder that are in use."""
+    return sorted(_named[folder])
 
 
 def import_object(reference: str, folder: Path | None) -> Any:

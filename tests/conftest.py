@@ -90,7 +90,7 @@ def run():
 @pytest.fixture
 def cli():
     def call(*arguments):
-        command = [sys.executable, "-m", "icarus", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=180)
+        return subprocess.run([*call.program, *map(str, arguments)], capture_output=True, text=True, timeout=180)
 
+    call.program = [sys.executable, "-m", "icarus"]
     return call

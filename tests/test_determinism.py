@@ -56,7 +56,7 @@ def test_timed_checkpoints_bring_drifting_cohorts_to_one_tick(run, layout):
     steps = 10_000 if layout == "split" else 40_000  # many times what passes before the supervisor's first look
     options = {"agents": 3, "steps": steps, "layout": layout, "cohorts": 2}
     result = run("pole", overrides={"checkpoint.seconds": 0.01}, **options)
-    assert len(list((result.folder / "checkpoints").iterdir())) == 2
+    assert len(list((result.folder / "checkpoints").iterdir())) >= 2
     assert outcome(result) == outcome(run("pole", agents=3, steps=steps))
 
 

@@ -15,20 +15,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+from support.testbed import wait_for
 
 import icarus
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks into other processes as Linux allows")
 
 ENDLESS = ["pole", "--agents", 20, "--steps", 10**9]
-
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-    return value
 
 
 class Launcher:
@@ -190,6 +183,16 @@ def test_a_killed_launcher_still_gets_a_checkpoint_and_leaves_nothing(launcher, 
     wait_for(lambda: not launcher.leftovers())
     assert icarus.status("out").state == "stopped"
     assert resumes_to_the_undisturbed_result(run)
+
+
+def test_a_detached_run_outlives_its_launcher_until_it_is_stopped(launcher, run, cli):
+    launcher.start(*ENDLESS, "--layout", "packed", "--detach")
+    assert launcher.process.wait(120) == 0 and "icarus status" in launcher.output()
+    seen = launcher.step()
+    wait_for(lambda: launcher.step() > seen + 1_000)
+    assert "stopped; go on with: icarus resume" in cli("stop", "out").stderr
+    assert Path("out/memory").exists() and resumes_to_the_undisturbed_result(run)
+    wait_for(lambda: not launcher.leftovers())
 
 
 def test_a_hung_environment_is_named_and_a_second_ctrl_c_does_not_wait(launcher, faulty):

@@ -38,12 +38,9 @@ def test_an_exception_in_a_module(run, write_agent, layout):
     assert any(event["event"] == "failed" and "KeyError" in event["error"] for event in events)
 
 
-@pytest.mark.parametrize(
-    ("fault", "message"), [("crash", "the actor environment-0 .* died"), ("exit", "SystemExit: 3")]
-)
-def test_an_actor_that_dies(run, faulty, shared_ray, fault, message):
-    with pytest.raises(icarus.RunFailed, match=message):
-        run(faulty(fault), layout="split", out="out")
+def test_an_environment_that_exits(run, faulty, shared_ray):
+    with pytest.raises(icarus.RunFailed, match="SystemExit: 3"):
+        run(faulty("exit"), layout="packed", out="out")
     assert icarus.status("out").state == "failed"
 
 

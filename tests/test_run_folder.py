@@ -84,18 +84,6 @@ def test_a_project_can_be_moved_with_its_runs(run, faulty, monkeypatch):
     assert result.episodes.steps.tolist() == [50]
 
 
-def test_a_damaged_checkpoint_is_named_and_the_one_before_still_serves(run):
-    whole = run("pole", agents=3, steps=400, out="out", overrides={"checkpoint.steps": 150})
-    episodes = whole.episodes
-    part = next(Path("out/checkpoints/000000000400").glob("sensing-state-*"))
-    part.write_bytes(part.read_bytes()[:-1] + b"!")
-    with pytest.raises(icarus.UsageError, match=f"{part}: missing or damaged"):
-        icarus.resume("out", steps=500)
-    shutil.rmtree(part.parent)
-    again = icarus.resume("out")
-    assert again.fingerprint == whole.fingerprint and again.episodes.equals(episodes)
-
-
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

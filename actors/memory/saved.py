@@ -15,7 +15,7 @@ from icarus.actors.memory.skills import Shown
 from icarus.actors.memory.statistics import Statistics
 from icarus.runtime import wire
 from icarus.runtime.errors import UsageError
-from icarus.runtime.files import sync
+from icarus.runtime.storage import Location, sync
 
 FORMAT = 1
 _KIND = "icarus memory"
@@ -54,13 +54,13 @@ class Memory(NamedTuple):
         return sum(len(group.trees) for group in self.objects) // 2
 
 
-def read(path: Path) -> Memory:
+def read(path: Path | Location) -> Memory:
     try:
         encoded = path.read_bytes()
     except FileNotFoundError:
         raise UsageError(f"{path}: no such memory") from None
     except IsADirectoryError:
-        hint = f"; did you mean {path / 'memory'}?" if (path / "memory").is_file() else ""
+        hint = f"; did you mean {path / 'memory'}?" if (path / "memory").exists() else ""
         raise UsageError(f"{path}: is a folder, and a memory is a file{hint}") from None
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
@@ -93,8 +93,7 @@ def read_if_any(path: Path) -> Memory:
     return read(path) if path.is_dir() or (path.exists() and path.stat().st_size) else Memory()
 
 
-def write(path: Path, memory: Memory) -> None:
-    """Whatever happens, the file holds the old memory or the new. Call this while `locked`."""
+def encode(memory: Memory, path: Path | Location) -> bytes:
     content = {
         "objects": [group._asdict() for group in memory.objects],
         "sensing": memory.sensing and memory.sensing._asdict(),
@@ -110,14 +109,18 @@ def write(path: Path, memory: Memory) -> None:
         body = encoder.pack(content)
     except UnicodeEncodeError as error:
         raise UsageError(f"{path}: cannot be saved: {error.object!r:.40} is not valid Unicode") from None
-    path = path.resolve()
+    return bytes(encoder.pack({"kind": _KIND, "format": FORMAT, "crc32": zlib.crc32(body)}) + body)
+
+
+def write(path: Path, memory: Memory) -> None:
+    """Whatever happens, the file holds the old memory or the new. Call this while `locked`."""
+    content, path = encode(memory, path), path.resolve()
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:
             if path.exists():
                 draft.chmod(path.stat().st_mode)
-            file.write(encoder.pack({"kind": _KIND, "format": FORMAT, "crc32": zlib.crc32(body)}))
-            file.write(body)
+            file.write(content)
         sync(draft)
         draft.replace(path)
         sync(path.parent)

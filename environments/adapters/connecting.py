@@ -17,6 +17,7 @@ from typing import NamedTuple
 from icarus.environments.adapters.link import MAX_FRAME, Link
 from icarus.runtime.errors import SimulatorLost, UsageError
 from icarus.runtime.processes import ending_with_parent
+from icarus.runtime.shipment import on_this_node
 
 VERSION = 1
 TOKEN_VARIABLE, ADDRESS_VARIABLE = "ICARUS_TOKEN", "ICARUS_ADDRESS"
@@ -65,7 +66,7 @@ def _started(door: Door, listener: socket.socket, token: str) -> Iterator[subpro
         # In a session of its own, Ctrl-C spares it until the run has stopped, and its children end with it.
         process = subprocess.Popen(
             door.command,
-            cwd=door.folder,
+            cwd=door.folder and on_this_node(door.folder),
             env=os.environ | variables,
             stdin=subprocess.DEVNULL,
             start_new_session=True,

@@ -37,11 +37,11 @@ def reproduce(
         raise UsageError(f"there is no experiment {name!r}{did_you_mean(name, EXPERIMENTS)}")
     if type(repeats) is not int or not 1 <= repeats <= 1_000:
         raise UsageError(f"repeats: should be from 1 to 1,000, not {repeats!r}")
-    folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out).expanduser())
-    findings = Findings(folder.path)
+    folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out))
+    findings = Findings(Path(folder.location.path))
     for module in EXPERIMENTS[name]:
         for part in importlib.import_module(f"{__name__}.{module}").PARTS:
             on_part(part.__name__.replace("_", " "))
             part(findings, repeats)
-    pandas.DataFrame(findings.claims).to_csv(folder.path / "claims.csv", index=False)
+    pandas.DataFrame(findings.claims).to_csv(findings.folder / "claims.csv", index=False)
     return findings

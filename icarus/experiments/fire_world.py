@@ -46,7 +46,7 @@ class _Runs:
 def anomalies(findings: Findings, repeats: int) -> None:
     with scratch_folder() as folder:
         runs, quiet = _Runs(folder, repeats), _UNSTEADY | {"chance": 0}
-        memory = runs(1_001, quiet, _CALIBRATED, agents=_AGENTS).folder / "memory"
+        memory = f"{runs(1_001, quiet, _CALIBRATED, agents=_AGENTS).folder}/memory"
         calm = runs(1_000, quiet, _CALIBRATED, memory=memory)
         rate = 1_000 * len(calm.anomalies) / calm.agent_steps
         findings.claim("At most one false alarm in 1,000 steps of building", None, rate, rate <= 1 and calm.mean_return)

@@ -54,7 +54,7 @@ def _tested(layout: int, steps: int, scope: str, folder: Path) -> float:
     world = {"environment.options.layout": layout}
     options: dict[str, Any] = {"layout": "inline", "agents": _SHARERS if scope == "shared" else _TESTED, "seed": 1}
     trained = run("forager", steps=steps, overrides=world | {"memory.scope": scope}, out=mkdtemp(dir=folder), **options)
-    options |= {"agents": _TESTED, "seed": 0, "memory": trained.folder / "memory"}
+    options |= {"agents": _TESTED, "seed": 0, "memory": f"{trained.folder}/memory"}
     return run("forager", episodes=1, overrides=world, out=mkdtemp(dir=folder), **options).mean_return or 0
 
 

@@ -24,8 +24,13 @@ class Bucket:
         return {"_endpoint": self._endpoint, "_region": self._region, "_failure": None}
 
     def read(self, path: str) -> bytes:
-        with self._asking(path) as key, self._files.open_input_stream(key, compression=None) as file:
-            return bytes(file.read())
+        """Arrow asks for the size and then for the content, so a file that is replaced in between would be torn."""
+        with self._asking(path) as key:
+            file = self._files.open_input_file(key)
+            while True:
+                content, version = file.read(), file.metadata().get("ETag")
+                if (file := self._files.open_input_file(key)).metadata().get("ETag") == version:
+                    return bytes(content)
 
     def write(self, path: str, content: bytes, durable: bool) -> None:
         with self._asking(path) as key, self._files.open_output_stream(key, compression=None) as file:

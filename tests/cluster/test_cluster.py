@@ -112,10 +112,11 @@ def test_a_partition_that_heals_a_lost_node_and_then_the_whole_cluster(bed, buck
     assert_undisturbed(bucket, EXAMPLES / "thermostat.toml", agents=12, overrides=overrides)
 
 
-def test_a_store_that_becomes_unreachable(testbed, bucket, cli):
+def test_a_store_that_becomes_unreachable(testbed, bucket, cli, monkeypatch):
     command = ["run", "pole", *ENDLESS[:4], "--layout", "inline", "--set", "checkpoint.seconds=0.5", "--out", bucket]
-    with pytest.raises(icarus.IcarusError, match=r"s3://absent/run.*NO_SUCH_BUCKET"):
-        icarus.run("pole", layout="inline", out="s3://absent/run")
+    with monkeypatch.context() as stranger, pytest.raises(icarus.RunFailed, match=f"{bucket}.*need AWS_ACCESS_KEY_ID"):
+        stranger.setenv("AWS_SECRET_ACCESS_KEY", "guess")
+        icarus.run("pole", layout="inline", out=bucket)
     launcher = subprocess.Popen([*cli.program, *map(str, command)], stderr=subprocess.PIPE, text=True)
     checkpoint = wait_for(lambda: (now := status_of(bucket)) and now.checkpoint)
     testbed.stop_store()
@@ -128,7 +129,7 @@ def test_a_store_that_becomes_unreachable(testbed, bucket, cli):
 @pytest.mark.parametrize("layout", ["inline", "packed"])
 def test_a_full_disk(testbed, cli, layout):
     (disk := Path("disk").absolute()).mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "disk", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400k", "disk", disk], check=True)
     try:
         options = ["--agents", 12, "--steps", 10**9, "--layout", layout, "--set", "checkpoint.steps=1000"]
         failure = cli("run", "pole", *options, "--out", disk / "run")

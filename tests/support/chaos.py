@@ -6,11 +6,14 @@ import random
 import time
 from contextlib import suppress
 
+import numpy as np
 import pandas
 import psutil
 from support.testbed import finished, stepping, wait_for
 
 import icarus
+from icarus.actors.memory import saved
+from icarus.actors.memory.packed import SIZE
 from icarus.runtime.storage import Location
 
 SHARING = {"memory.scope": "shared", "environment.options.length": 20}
@@ -28,7 +31,22 @@ def assert_undisturbed(run, agent, **options):
     table = Location.of(run) / "episodes"
     rows = sum(len(pandas.read_parquet(io.BytesIO((table / name).read_bytes()))) for name in table.names())
     assert rows == whole.finished_episodes > 0
-    assert (Location.of(run) / "memory").read_bytes() == (whole.folder / "memory").read_bytes()
+    assert _learned(run) == _learned(whole.folder)
+
+
+def _learned(run):
+    """The numbers that a hierarchy gives its values, and their order, mean nothing. They depend on the shards."""
+    memory = saved.read(file := Location.of(run) / "memory")
+    concepts = []
+    for group in memory.objects:
+        names = [
+            f"{group.attributes[index]}={value}"
+            for index, value in zip(group.attribute_of, group.value_of, strict=True)
+        ]
+        nodes = np.arange(len(group.nodes)).repeat(group.nodes[:, SIZE])
+        counts = {(node, names[feature]): count for node, (feature, count) in zip(nodes, group.entries, strict=True)}
+        concepts.append((group.nodes.tolist(), counts))
+    return concepts, saved.encode(memory._replace(objects=()), file)
 
 
 def kill_at_random(bed, agent, layout, run, seed, kills):

@@ -104,6 +104,7 @@ class Node:
 
     def metrics(self):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.addheaders = [("Authorization", f"Bearer {os.environ['RAY_AUTH_TOKEN']}")]
         with opener.open(f"http://{self.ip}:{METRICS_PORT}/metrics") as page:
             return page.read().decode()
 

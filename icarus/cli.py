@@ -176,6 +176,8 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, RunFailed) and error.folder:
             print(f"once that is mended, go on with: {_resume_command(error.folder)}", file=sys.stderr)
+        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+            os._exit(error.exit_code)  # Ray has lost its head, and would crash as Python ends
         sys.exit(error.exit_code)
 
 

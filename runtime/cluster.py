@@ -1,5 +1,6 @@
 """A connection to a Ray that the user has started."""
 
+import atexit
 import logging
 import os
 import socket
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
+from icarus.runtime import embedded_ray
 from icarus.runtime.errors import UsageError
 
 _KNOCK_SECONDS = 5
@@ -54,7 +56,7 @@ def connected(address: str | None) -> Iterator[None]:
             if joined:
                 _users.pop()
                 if not _users:
-                    sys.modules["ray"].shutdown()
+                    _disconnect()
 
 
 def _connect(address: str) -> None:
@@ -67,8 +69,36 @@ def _connect(address: str) -> None:
     import ray
 
     try:
-        if address != "auto":  # Ray would try for minutes, in silence
-            socket.create_connection((host.strip("[]"), int(port)), _KNOCK_SECONDS).close()
+        if address != "auto":
+            if not answers(host.strip("[]"), int(port), _KNOCK_SECONDS):  # Ray would try for minutes, in silence
+                raise ConnectionError("nothing answers there")
+            if not embedded_ray.has_node_here(address):
+                raise ConnectionError(
+                    f"this is none of its nodes; join it with: ray start --address={address} --num-cpus=0"
+                )
         ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, OverflowError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise UsageError(f"address: cannot connect to Ray at {address}: {error}") from None
+
+
+def _disconnect() -> None:
+    """Without its head, Ray would wait for ever, here or at the end of the program."""
+    ray = sys.modules["ray"]
+    if head_answers():
+        ray.shutdown()
+    else:
+        atexit.unregister(ray.shutdown)
+
+
+def head_answers() -> bool:
+    host, _, port = sys.modules["ray"].get_runtime_context().gcs_address.rpartition(":")
+    return answers(host.strip("[]"), int(port), _KNOCK_SECONDS)
+
+
+def answers(host: str, port: int, seconds: float) -> bool:
+    """The kernel does, however busy the process that listens is."""
+    try:
+        socket.create_connection((host, port), seconds).close()
+    except (OSError, OverflowError):
+        return False
+    return True

@@ -40,3 +40,11 @@ def start(scratch: Path) -> None:
         object_store_memory=_OBJECT_STORE_BYTES,
         _temp_dir=str(scratch / "r"),  # Ray opens its own folder to all users, so that lies inside the private one
     )
+
+
+def has_node_here(address: str) -> bool:
+    """Of a user's Ray. If it has none, `ray.init` aborts the process."""
+    import ray._raylet
+
+    nodes = ray._raylet.GcsClient(address=address).get_all_node_info().values()  # type: ignore[attr-defined]
+    return any(Path(node.raylet_socket_name).exists() for node in nodes)

@@ -1,6 +1,5 @@
 """The nodes of the Ray that this process is connected to."""
 
-import socket
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -8,9 +7,11 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from icarus.runtime import cluster
 from icarus.runtime.switchboard import Node
 
-_PROBE_SECONDS = 2.5
+_PROBE_SECONDS = 1.8
+"""Enough for a second try."""
 
 
 def own() -> Node:
@@ -29,17 +30,16 @@ def resources(name: str, without: Collection[str] = ()) -> dict[str, float]:
     return {node: own.get(name) or 1.0 for node, own in working.items()}
 
 
-def unreachable(suspects: Collection[str] | None = None) -> set[str]:
-    """Among these or all. Ray itself takes 15 s to give up a dead node, and a minute for one that is cut off."""
+def others() -> set[str]:
+    return _living().keys() - {own().id}
+
+
+def unreachable(suspects: set[str]) -> set[str]:
+    """Ray itself takes 15 s to give up a dead node, and a minute for one that is cut off."""
     living = _living()
-    asked = list((living.keys() if suspects is None else living.keys() & suspects) - {own().id})
     with ThreadPoolExecutor(128) as probes:
-        silent = {
-            node
-            for node, answers in zip(asked, probes.map(_answers, map(living.get, asked)), strict=True)
-            if not answers
-        }
-    return silent | set(suspects or ()) - living.keys()
+        answers = {node: probes.submit(_answers, living[node]) for node in suspects & living.keys()}
+    return {node for node in suspects if not (node in answers and answers[node].result())}
 
 
 def only_on(node: str) -> NodeAffinitySchedulingStrategy:
@@ -51,8 +51,4 @@ def _living() -> dict[str, Any]:
 
 
 def _answers(node: Any) -> bool:
-    try:
-        socket.create_connection((node["NodeManagerAddress"], node["NodeManagerPort"]), _PROBE_SECONDS).close()
-    except OSError:
-        return False
-    return True
+    return cluster.answers(node["NodeManagerAddress"], node["NodeManagerPort"], _PROBE_SECONDS)

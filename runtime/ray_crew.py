@@ -21,7 +21,7 @@ from icarus.runtime.ray_host import HostActor
 
 _NAMESPACE = "icarus-"
 _HOST_OPTIONS: dict[str, Any] = {"concurrency_groups": {"control": 1}}
-_REPORT_SECONDS, _SUSPECT_SECONDS, _CLOSE_SECONDS = 1.0, 2.0, 3.0
+_REPORT_SECONDS, _SUSPECT_SECONDS, _CLOSE_SECONDS = 1.0, 1.0, 3.0
 _CAUSE_SECONDS = 3.0
 """A host that has lost a peer is believed only if nothing better explains it within so long."""
 
@@ -67,7 +67,7 @@ class RayCrew:
         self._generation = generation
         for _, handle in self._hosts.values():
             handle.interrupt.remote(generation)
-        gone = self._unreachable or nodes.unreachable()
+        gone = self._unreachable | nodes.unreachable(nodes.others() - self._unreachable)
         self._unreachable = set()
         cpus = nodes.resources("CPU", without=gone)
         places = {

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
 from ray.exceptions import RayError
 
@@ -21,6 +22,8 @@ from icarus.runtime.shipment import settled
 
 _DESERTED_SECONDS = 90
 """A host that hears nothing from a supervisor for so long ends itself."""
+_WORTH_COLLECTING = 500_000_000
+"""Bytes. A larger process frees its old modules before it makes new ones, although that delays the recovery."""
 
 
 class HostActor:
@@ -84,7 +87,8 @@ class HostActor:
             with suppress(IcarusError):  # the host has logged it
                 host.close()
             del host
-            gc.collect()
+            if psutil.Process().memory_info().rss > _WORTH_COLLECTING:
+                gc.collect()
 
     def _leave_if_deserted(self) -> None:
         # Counting, and not reading the clock, spares a host that has been suspended or too busy to hear.

@@ -1,5 +1,7 @@
 """The launcher's side of a run on a Ray that is already up: it starts the supervisor, and waits or leaves."""
 
+import itertools
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -8,12 +10,14 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from icarus.runtime import nodes
+from icarus.runtime import cluster, nodes
 from icarus.runtime.errors import IcarusError, RunFailed, uncoloured
 from icarus.runtime.job import Job
 from icarus.runtime.ray_crew import end_hosts, options_for
 from icarus.runtime.ray_supervisor import Charge, supervisor_class
 from icarus.runtime.run_folder import RunFolder
+
+_WAITS_A_PROBE, _HEAD_PROBES = 30, 4
 
 
 def run_on_ray(job: Job, scratch: Path | None = None, may_leave: Callable[[], bool] = bool) -> None:
@@ -30,9 +34,13 @@ def run_on_ray(job: Job, scratch: Path | None = None, may_leave: Callable[[], bo
         supervisor = actor_class.options(**options).remote(tether)
         outcome = supervisor.outcome.remote()
         # Short waits let this thread run its signal handlers.
-        while not ray.wait([outcome], timeout=0.1)[0]:
+        for wait in itertools.count(1):
+            if ray.wait([outcome], timeout=0.1)[0]:
+                break
             if leaves := may_leave():
                 return
+            if wait % _WAITS_A_PROBE == 0 and _is_head_lost():
+                raise RunFailed("the cluster's head does not answer")
         ray.get(outcome)
     except RayTaskError as error:
         if isinstance(error.cause, IcarusError):
@@ -41,11 +49,19 @@ def run_on_ray(job: Job, scratch: Path | None = None, may_leave: Callable[[], bo
     except RayError as error:
         raise RunFailed(f"the supervisor is lost, and Ray cannot start it again: {uncoloured(error)}") from None
     finally:
-        with suppress(RayError):
+        if cluster.head_answers():  # these would wait for it
             if supervisor and not leaves:
                 ray.kill(supervisor)
                 end_hosts(job)
             ray.util.remove_placement_group(tether)
+
+
+def _is_head_lost() -> bool:
+    for _ in range(_HEAD_PROBES):
+        if cluster.head_answers():
+            return False
+        time.sleep(2)
+    return True
 
 
 def _node_for_supervisor(folder: RunFolder, home: str) -> str:

@@ -19,6 +19,7 @@ from pathlib import Path
 import psutil
 
 import icarus
+from icarus.runtime.processes import ending_with_parent
 
 NETWORK, HEAD_PORT, METRICS_PORT, S3_PORT = "192.0.2", 6379, 8080, 8333
 GATEWAY = f"{NETWORK}.254"
@@ -61,6 +62,8 @@ class Node:
         self._holder = subprocess.Popen(
             ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child", "sh", "-c", setup],
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            preexec_fn=ending_with_parent(),
         )
         assert self._holder.stdout.readline()
         (self._init,) = psutil.Process(self._holder.pid).children()
@@ -190,7 +193,9 @@ class Testbed:
         options = [f"-dir={folder}", f"-ip={GATEWAY}", "-s3", f"-s3.port={S3_PORT}", "-master.telemetry=false"]
         with (self.root / "store.log").open("w") as log:
             sizes = ["-master.volumeSizeLimitMB=256", "-volume.max=100", "-master.raftHashicorp"]
-            self._store = subprocess.Popen([WEED, "server", *options, *sizes], stdout=log, stderr=log, cwd=folder)
+            self._store = subprocess.Popen(
+                [WEED, "server", *options, *sizes], stdout=log, stderr=log, cwd=folder, preexec_fn=ending_with_parent()
+            )
         files = S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], allow_bucket_creation=True)
 
         def takes_a_file():

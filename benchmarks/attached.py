@@ -89,15 +89,13 @@ def costly_sensor() -> None:
 
 
 def real_time() -> None:
-    """In the first world, every tenth problem is one that takes the planner its whole budget, of a second or more."""
+    """In the first world, every tenth problem has no solution, and keeps the planner busy throughout."""
     print_row("agent", "deadlines met", "latency in ms: median", "99th percentile", "problems out of budget", "plans")
     with tempfile.TemporaryDirectory() as folder:
         hard = towers.problem(0, 14).replace("(:goal (and", "(:goal (and (on b0 b1) (on b1 b0)")
         problems = [hard, *(towers.problem(seed, 5) for seed in range(9))]
         text = f"[environment]\ndomain = {json.dumps(towers.DOMAIN)}\nproblems = [\n"
-        (blocks := Path(folder) / "blocks.toml").write_text(
-            text + ",\n".join(map(json.dumps, problems)) + "]\n[planning]\nbudget = 400"
-        )
+        (blocks := Path(folder) / "blocks.toml").write_text(text + ",\n".join(map(json.dumps, problems)) + "]")
         cases = {
             "blocks, with hard problems": (blocks, "--set", "time.rate=100"),
             "firefighter": ("firefighter", "--set", "time.rate=100"),

@@ -72,6 +72,8 @@ def run(
             plan = plans.enter_context(planned(settings, text))
         counts = {role: plan.worlds * binding.agents_per_world for role, binding in plan.bindings.items()}
         name = Path(settings.agent).stem
+        if plan.ships_to(None if out is None else Location.of(out)):
+            _ = plan.shipment  # too large a one is refused before there is a folder
         folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(out)
         with folder.locked() as lock:
             (folder.location / AGENT).write(text.encode())
@@ -95,17 +97,20 @@ def resume(
 ) -> Result:
     """Goes on from a run's latest sound checkpoint. `steps` is the new total. It imports the agent's Python."""
     from icarus.launcher import launch
-    from icarus.run_plan import planned, stored
+    from icarus.run_plan import planned
+    from icarus.stored_agent import stored
 
     folder = RunFolder.open(run)
     location, checkpoints = folder.location, Checkpoints(folder.location)
     with folder.locked() as lock:
-        folder.refuse_if_beating()
+        if folder.is_beating():
+            raise folder.still_going()
         settings = Settings.read(location).changed(steps=steps, layout=layout, cohorts=cohorts, shards=shards)
         _check_detaching(settings, detach)
-        for note in checkpoints.pass_over_damaged():
+        before = folder.last_status()
+        for note in checkpoints.pass_over_damaged(before.checkpoint):
             print(f"warning: {note}", file=sys.stderr)
-        start, before = checkpoints.latest(), folder.written_status()
+        start = checkpoints.latest()
         if start is not None:
             # In real time, the world takes more steps than there are ticks.
             taken = max(start, *(int(own["steps"].max()) for own in checkpoints.totals(start).values()))
@@ -123,8 +128,9 @@ def resume(
 def stop(run: Place) -> Result:
     """Ends a run that is going, from any process, and waits for its last checkpoint."""
     folder, said = RunFolder.open(run), None
-    while (now := folder.status()).state == "running":
+    if folder.written_status().state == "running":
         folder.request_stop()
+    while (now := folder.status()).state == "running" or folder.is_beating():
         if now.message not in (None, said):
             print(said := now.message, file=sys.stderr)
         time.sleep(folder.poll_seconds)

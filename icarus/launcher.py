@@ -39,13 +39,13 @@ def launch(
 ) -> None:
     """Runs from the latest checkpoint, if any. After Ctrl-C it checkpoints, and then raises KeyboardInterrupt."""
     run, folder = folder.location, folder.claimed()
-    start = Checkpoints(run).latest()
+    lineage = (checkpoints := Checkpoints(run)).manifest(start := checkpoints.latest()).lineage
     plan = replace(plan, bindings={role: _remembering(each, role, run) for role, each in plan.bindings.items()})
     job = _job(plan, replace(folder, location=run.absolute()), detach)
     status = Status("running", step=start or 0, checkpoint=start)
     if before:
-        status = replace(status, generation=before.generation + 1, recoveries=before.recoveries)
-    if plan.is_on_cluster or run.is_url:
+        status = replace(status, generation=max([before.generation, *lineage]) + 1, recoveries=before.recoveries)
+    if plan.ships_to(run):
         status = replace(status, heartbeat=time.time())
         if plan.has_originals:
             (run / shipment.FILE).write(job.shipment)
@@ -54,6 +54,7 @@ def launch(
 
     def may_leave() -> bool:
         """Its first checkpoint shows that every actor works, and reaches the store."""
+        time.sleep(folder.poll_seconds / 2)
         now = folder.written_status()
         return now.checkpoint not in (None, start) and now.state == "running" and not folder.stop_requested()
 
@@ -113,7 +114,7 @@ def _job(plan: RunPlan, folder: RunFolder, detach: bool) -> Job:
         import_path=plan.import_path,
         code_folder=agent.file.folder,
         working_folder=Path.cwd(),
-        shipment=plan.shipment if plan.is_on_cluster or folder.location.is_url or not plan.has_originals else b"",
+        shipment=plan.shipment if plan.ships_to(folder.location) or not plan.has_originals else b"",
         has_originals=plan.has_originals,
     )
 

@@ -14,7 +14,7 @@ from icarus.runtime.user_code import modules_named
 
 
 def named_files(agent: Agent) -> set[Path]:
-    """But for those given by an absolute path, which is taken to be right on every node."""
+    """But for an environment's own that are given by an absolute path, which is taken to be right on every node."""
     folder, sections, environment = agent.file.folder or Path.cwd(), agent.sections, agent.sections.environment
     planning, team = sections.planning, agent.file.team
     sources = [
@@ -26,7 +26,8 @@ def named_files(agent: Agent) -> set[Path]:
     command = environment.command or []
     words = shlex.split(command[0]) if len(command) == 1 else command
     options = list(_texts([environment.options, [each.options for each in environment.wrappers]]))
-    files = {*_paths(folder, [*sources, *words, *options]), *_paths(Path.cwd(), options)}
+    own = [name for name in (*words, *options) if not name.startswith(("/", "~"))]
+    files = {*_paths(folder, [*sources, *own]), *_paths(Path.cwd(), [name for name in own if name in options])}
     files |= {Path(file) for each in _paths(folder, environment.problems) for file in problem_files(str(each), None)}
     for path in _paths(folder, environment.files):
         files |= {path, *path.rglob("*")}
@@ -36,8 +37,8 @@ def named_files(agent: Agent) -> set[Path]:
 def _paths(folder: Path, names: list[Any]) -> Iterator[Path]:
     for name in (name for name in names if isinstance(name, str) and name and not is_text(name)):
         with suppress(OSError, ValueError, RuntimeError):  # it is no path at all
-            if not Path(name).expanduser().is_absolute() and (folder / name).exists():
-                yield folder / name
+            if (path := folder / Path(name).expanduser()).exists():
+                yield path
 
 
 def _texts(value: Any) -> Iterator[str]:

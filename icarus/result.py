@@ -43,7 +43,7 @@ class Result:
         if step is None:
             raise UsageError(f"{folder.location}: the run has no checkpoint yet, and so no results")
         try:
-            by_role, (seconds, lineage, _) = checkpoints.totals(step), checkpoints.manifest(step)
+            by_role, (seconds, lineage, *_) = checkpoints.totals(step), checkpoints.manifest(step)
         except Damaged as error:
             raise Damaged(f"{error}; `icarus resume` goes on from the checkpoint before") from None
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from zipfile import BadZipFile
 
 from icarus.actors.sensing.tracking import bytes_per_agent
 from icarus.environments.binding import Binding, bind
@@ -16,8 +15,7 @@ from icarus.knowledge.agent import Agent, resolve
 from icarus.knowledge.team import files_by_role
 from icarus.named_files import named_files
 from icarus.runtime import cluster, shipment
-from icarus.runtime.errors import Damaged, UsageError
-from icarus.runtime.scratch import scratch_folder
+from icarus.runtime.errors import UsageError
 from icarus.runtime.storage import Location
 from icarus.runtime.user_code import importable
 from icarus.settings import MAX_COHORTS, MAX_SHARDS, Settings
@@ -70,6 +68,10 @@ class RunPlan:
     def capacity(self) -> cluster.Capacity:
         return cluster.capacity(on_ray=self.is_on_cluster)
 
+    def ships_to(self, run: Location | None) -> bool:
+        """Whether other nodes, or a later launcher elsewhere, may need the files that the agent names."""
+        return self.is_on_cluster or bool(run and run.is_url)
+
     @cached_property
     def shipment(self) -> bytes:
         return shipment.packed(file for each in self.bindings.values() for file in named_files(each.agent))
@@ -102,21 +104,6 @@ def planned(settings: Settings, text: str) -> Iterator[RunPlan]:
         _refuse_misfits(plan)
         _ = plan.graph  # wiring finds the remaining mistakes
         yield plan
-
-
-@contextmanager
-def stored(run: Location, settings: Settings) -> Iterator[tuple[Settings, str]]:
-    """With the agent's text. On a machine without its folder, the run's copy of the files stands in for that."""
-    text, archive = settings.read_agent(run), run / shipment.FILE
-    if not settings.code_folder or Path(settings.code_folder).is_dir() or not archive.exists():
-        yield settings, text
-        return
-    with scratch_folder() as root:
-        try:
-            shipment.unpack(archive.read_bytes(), root)
-        except BadZipFile as error:
-            raise Damaged(f"{archive}: damaged: {error}") from None
-        yield settings.changed(code_folder=str(shipment.under(root, Path(settings.code_folder)))), text
 
 
 def _refuse_misfits(plan: RunPlan) -> None:

@@ -5,12 +5,13 @@ from numbers import Integral, Real
 
 from icarus.knowledge.goals import checked_goal
 from icarus.knowledge.schema import MAX_PRIORITY
-from icarus.run_plan import resolved, stored
+from icarus.run_plan import resolved
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.orders import Orders
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import RunFolder
 from icarus.settings import Settings
+from icarus.stored_agent import stored
 
 
 def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | None, priority: float, role: str) -> int:

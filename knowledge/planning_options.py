@@ -1,7 +1,7 @@
 """What the command line needs to know of planning, without importing it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,11 +23,13 @@ def is_text(source: object) -> bool:
 
 def with_absolute_paths(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """A path in an agent file starts from that file's folder, but one in an override from the current one."""
+    return with_paths(overrides, lambda path: path.expanduser().absolute())
 
-    def absolute(value: Any) -> Any:
+
+def with_paths(overrides: Mapping[str, Any], change: Callable[[Path], Path]) -> dict[str, Any]:
+    def changed(value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return list(map(absolute, value))
-        is_path = isinstance(value, str | PathLike) and not is_text(value)
-        return str(Path(value).expanduser().absolute()) if is_path else value
+            return list(map(changed, value))
+        return str(change(Path(value))) if isinstance(value, str | PathLike) and not is_text(value) else value
 
-    return {key: absolute(value) if _SOURCES.fullmatch(key) else value for key, value in overrides.items()}
+    return {key: changed(value) if _SOURCES.fullmatch(key) else value for key, value in overrides.items()}

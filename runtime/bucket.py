@@ -33,7 +33,7 @@ class Bucket:
                     return bytes(content)
 
     def write(self, path: str, content: bytes, durable: bool) -> None:
-        with self._asking(path) as key, self._files.open_output_stream(key, compression=None) as file:
+        with self._asking(path, insists=durable) as key, self._files.open_output_stream(key, compression=None) as file:
             file.write(content)
 
     def exists(self, path: str) -> bool:
@@ -65,11 +65,12 @@ class Bucket:
         )
 
     @contextmanager
-    def _asking(self, path: str) -> Iterator[str]:
-        if self._failure and time.monotonic() < self._failure[0]:
+    def _asking(self, path: str, *, insists: bool = False) -> Iterator[str]:
+        if not insists and self._failure and time.monotonic() < self._failure[0]:
             raise OSError(self._failure[1])
         try:
             yield path.removeprefix("s3://")
+            self._failure = None
         except FileNotFoundError:
             raise
         except (OSError, ValueError) as error:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -48,11 +48,16 @@ class Manifest(NamedTuple):
     lineage: dict[int, int]
     """For each generation whose work it holds, the tick up to which it does."""
     parts: list[Part]
+    tables: dict[str, int]
+    """The files of tables since the checkpoint before, each with its CRC-32."""
+    orders: list[str]
+    """Those that were delivered just before it."""
 
 
 class Checkpoints:
     def __init__(self, run: Location, role: str = "", generation: int = 0) -> None:
         """The modules that it is asked to read are those of this role, and it writes as this generation."""
+        self._run = run
         self._root, self._role, self._generation = run / "checkpoints", role, generation
         self._manifests: dict[int, Manifest] = {}
 
@@ -64,13 +69,13 @@ class Checkpoints:
 
     def manifest(self, tick: int | None) -> Manifest:
         if tick is None:
-            return Manifest(0.0, {}, [])
+            return Manifest(0.0, {}, [], {}, [])
         if tick not in self._manifests:
             content = read_json(place := self._folder(tick) / _MANIFEST)
             if content.pop("crc32", None) != _checksum(content):
                 raise _damage(place)
-            parts = [Part(**fields) for fields in content["parts"]]
-            self._manifests = {tick: Manifest(content["seconds"], dict(content["lineage"]), parts)}
+            content.update(lineage=dict(content["lineage"]), parts=[Part(**fields) for fields in content["parts"]])
+            self._manifests = {tick: Manifest(**content)}
         return self._manifests[tick]
 
     def write(self, tick: int, module: str, kind: Kind, worlds: range, rows: Rows) -> list[Part]:
@@ -90,10 +95,10 @@ class Checkpoints:
     def write_dump(self, tick: int, seat: Seat, worlds: range, dump: Any) -> Part:
         return self._add(tick, seat, "dump", worlds, dump)
 
-    def commit(self, tick: int, parts: Iterable[Part], seconds: float, previous: int | None) -> None:
-        lineage = self.manifest(previous).lineage | {self._generation: tick}
-        listed = [part._asdict() for part in sorted(parts)]
-        content = {"seconds": seconds, "lineage": list(lineage.items()), "parts": listed}
+    def commit(self, tick: int, manifest: Manifest) -> None:
+        """It has the lineage of the checkpoint before."""
+        lineage, parts = manifest.lineage | {self._generation: tick}, sorted(manifest.parts)
+        content = manifest._asdict() | {"lineage": list(lineage.items()), "parts": [each._asdict() for each in parts]}
         write_json(self._folder(tick) / _MANIFEST, content | {"crc32": _checksum(content)})
 
     def thin(self, keep: int) -> None:
@@ -111,10 +116,14 @@ class Checkpoints:
             with suppress(StorageFailed):  # an actor that has been given up may be adding to it
                 self._folder(tick).remove()
 
-    def pass_over_damaged(self) -> list[str]:
-        """Withdraws the checkpoints after the latest sound one, and says why. If none is sound, all stay."""
+    def pass_over_damaged(self, expected: int | None) -> list[str]:
+        """Withdraws the checkpoints after the latest sound one, and says why. If none is sound, all stay.
+
+        `expected` is one that is known to have been committed.
+        """
         damage: dict[int, str] = {}
-        for tick in (ticks := self.ticks())[::-1]:
+        ticks = sorted({*self.ticks(), *([] if expected is None else [expected])})
+        for tick in ticks[::-1]:
             try:
                 self._verify(tick)
                 break
@@ -133,7 +142,7 @@ class Checkpoints:
             if (part.module, part.kind) != (of_role(module, self._role), kind) or not overlap:
                 continue
             span = range(part.start, part.stop)
-            for name, values in wire.decode(self._verified(tick, part)).items():
+            for name, values in self._decoded(tick, part).items():
                 rows[name] = _room_for(
                     rows.get(name), values, len(values) // len(span) * len(worlds), f"{module}'s {name!r}"
                 )
@@ -144,7 +153,7 @@ class Checkpoints:
         for part in self.manifest(tick).parts:
             is_own = (part.module, part.kind) == (of_role(module, self._role), "dump")
             if is_own and part.start < worlds.stop and worlds.start < part.stop:
-                yield wire.decode(self._verified(tick, part))
+                yield self._decoded(tick, part)
 
     def totals(self, tick: int) -> dict[str, dict[str, Any]]:
         """By role, the totals of all modules, for all worlds."""
@@ -165,21 +174,27 @@ class Checkpoints:
 
     def _verify(self, tick: int) -> None:
         self._manifests = {}
+        manifest = self.manifest(tick)
+        files = [(self._folder(tick) / part.file_name, part.crc32) for part in manifest.parts]
+        files += [(self._run / name, crc32) for name, crc32 in manifest.tables.items()]
         with ThreadPoolExecutor(_READERS) as readers:
-            list(readers.map(lambda part: len(self._verified(tick, part)), self.manifest(tick).parts))
+            list(readers.map(lambda file: len(_verified(*file)), files))
 
-    def _verified(self, tick: int, part: Part) -> bytes:
-        place = self._folder(tick) / part.file_name
-        with suppress(OSError):
-            if zlib.crc32(encoded := place.read_bytes()) == part.crc32:
-                return encoded
-        raise _damage(place)
+    def _decoded(self, tick: int, part: Part) -> Any:
+        return wire.decode(_verified(self._folder(tick) / part.file_name, part.crc32))
 
     def _begun(self) -> list[int]:
         return [int(name) for name in self._root.names() if len(name) == 12 and name.isdecimal()]
 
     def _folder(self, tick: int) -> Location:
         return self._root / f"{tick:012}"
+
+
+def _verified(file: Location, crc32: int) -> bytes:
+    with suppress(OSError):
+        if zlib.crc32(encoded := file.read_bytes()) == crc32:
+            return encoded
+    raise _damage(file)
 
 
 def _checksum(content: dict[str, Any]) -> int:

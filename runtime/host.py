@@ -145,8 +145,8 @@ class Host:
             with self._working_for(seat):
                 self._modules[seat].hear(order)
 
-    def save(self, tick: int) -> list[Part]:
-        """Writes this host's parts of the checkpoint at `tick`."""
+    def save(self, tick: int) -> tuple[list[Part], dict[str, int]]:
+        """Writes this host's parts of the checkpoint at `tick`, and its files of tables."""
         parts, checkpoints = [], self._checkpoints
         for seat, module in self._modules.items():
             worlds = self._job.worlds_of(seat)
@@ -156,9 +156,7 @@ class Host:
                 if isinstance(module, Store):
                     parts.append(checkpoints.write_dump(tick, seat, worlds, module.dump()))
             self._logs[seat].info("saved", step=tick)
-        for table in self._tables:
-            table.publish(tick)
-        return parts
+        return parts, {name: crc32 for table in self._tables for name, crc32 in table.publish(tick).items()}
 
     def report(self) -> list[Report]:
         if not (ticker := self._ticker):

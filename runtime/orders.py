@@ -2,8 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from icarus.runtime.errors import UsageError
@@ -30,17 +29,23 @@ class Orders:
             return int(delivered[:12])
         raise UsageError(f"{self._run.location}: the run has ended")
 
-    def waiting(self) -> list[str]:
-        return [name for name in self._folder.names() if name.startswith("new-")]
-
-    @contextmanager
-    def delivering(self, names: list[str], tick: int) -> Iterator[list[dict[str, Any]]]:
+    def waiting(self) -> dict[str, dict[str, Any]]:
         orders = {}
-        for name in names:
+        for name in (name for name in self._folder.names() if name.startswith("new-")):
             with suppress(UsageError):  # its sender has taken it back
-                orders[name] = read_json(self._folder / name)
-        yield list(orders.values())
-        for name, order in orders.items():
-            write_json(self._folder / name.replace("new", f"{tick:012}"), order)
-        for name in names:
-            (self._folder / name).remove()
+                orders[name.removeprefix("new-")] = read_json(self._folder / name)
+        return orders
+
+    def settle(self, tick: int | None, delivered: list[str]) -> None:
+        """Makes the folder agree with the latest checkpoint, which has had these. Later ones are to be had again."""
+        for name in (name for name in self._folder.names() if not name.startswith(".")):
+            when, _, order = name.partition("-")
+            if when == "new" and order in delivered:
+                self._rename(name, f"{tick:012}-{order}")
+            elif when.isdecimal() and int(when) > (-1 if tick is None else tick):
+                self._rename(name, f"new-{order}")
+
+    def _rename(self, name: str, to: str) -> None:
+        with suppress(FileNotFoundError):
+            (self._folder / to).write((self._folder / name).read_bytes())
+        (self._folder / name).remove()

@@ -46,14 +46,13 @@ def options_for(job: Job, node: str) -> dict[str, Any]:
 
 
 def end_hosts(job: Job) -> None:
-    for _, handle in _hosts_of(job):
-        ray.kill(handle)
+    _end([handle for _, handle in _hosts_of(job)])
 
 
 class RayCrew:
     def __init__(self, job: Job, home: str, scratch: Path | None, supervisor: Any, traffic: list[int]) -> None:
         self._job, self._home, self._traffic = job, home, traffic
-        self._arguments, self._generation = (home, scratch, supervisor), 0
+        self._arguments, self._generation = (ray.put(job), home, scratch, supervisor), 0
         self._class: Any = ray.remote(**_HOST_OPTIONS)(HostActor)
         self._hosts: dict[str, tuple[_Name, Any]] = {}
         for name, handle in sorted(_hosts_of(job), key=lambda each: int(each[0].generation)):
@@ -120,8 +119,8 @@ class RayCrew:
         hosts, now = dict(list(self._hosts.values())), time.monotonic()
         asked = {name: self._asked.get(name) or (handle.report.remote(), now) for name, handle in hosts.items()}
         self._asked = dict(asked)
-        if calls := [call for call, _ in asked.values()]:
-            ready = set(ray.wait(calls, num_returns=len(calls), timeout=_REPORT_SECONDS)[0])
+        ready = _wait([call for call, _ in asked.values()], _REPORT_SECONDS)
+        if self._hosts:  # those that have been dismissed have nothing more to say
             for name in (name for name, (call, _) in asked.items() if call in ready):
                 with suppress(RayError):  # the call that the host was working on reports its death
                     self._reports[name] = self._counted(ray.get(asked[name][0]))
@@ -134,19 +133,17 @@ class RayCrew:
         return self._traffic[0], self._traffic[1]
 
     def dismiss(self) -> None:
-        for _, handle in self._hosts.values():
-            handle.interrupt.remote(sys.maxsize)
         hosts, self._hosts = [handle for _, handle in self._hosts.values()], {}
-        if hosts:
-            ray.wait([handle.leave.remote() for handle in hosts], num_returns=len(hosts), timeout=_CLOSE_SECONDS)
         for handle in hosts:
-            ray.kill(handle)
+            handle.interrupt.remote(sys.maxsize)
+        _wait([handle.close.remote() for handle in hosts], _CLOSE_SECONDS)
+        _end(hosts)
 
     def _start_host(self, placement: Placement, node: str) -> None:
         self._drop(placement.name)
         name = _Name(placement.name, placement.group, node, str(self._generation))
         actor = self._class.options(name=" ".join(name), **options_for(self._job, node))
-        self._hosts[placement.name] = name, actor.remote(self._job, placement, *self._arguments)
+        self._hosts[placement.name] = name, actor.remote(placement, *self._arguments)
 
     def _drop(self, placement: str) -> None:
         if placement in self._hosts:
@@ -178,6 +175,16 @@ class RayCrew:
         self._traffic[0] += 1
         self._traffic[1] += len(pickle.dumps(answer))
         return answer
+
+
+def _wait(calls: list[Any], seconds: float) -> set[Any]:
+    return set(ray.wait(calls, num_returns=len(calls), timeout=seconds)[0]) if calls else set()
+
+
+def _end(hosts: list[Any]) -> None:
+    _wait([handle.vacate.remote() for handle in hosts], _REPORT_SECONDS)
+    for handle in hosts:
+        ray.kill(handle)
 
 
 def _namespace(job: Job) -> str:

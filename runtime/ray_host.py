@@ -29,13 +29,13 @@ _WORTH_COLLECTING = 500_000_000
 class HostActor:
     """`call` has a thread of its own, so that the other methods are answered while it works."""
 
-    def __init__(self, job: Job, placement: Placement, home: str, scratch: Path | None, supervisor: Any) -> None:
+    def __init__(self, placement: Placement, job: Job, home: str, scratch: Path | None, supervisor: Any) -> None:
         self._node, self._placement, self._scratch = nodes.own(), placement, scratch
-        if not (job.folder.location.is_url or job.folder.holds_claim()):
+        if not (job.folder.location.is_url or job.folder.is_on_this_node()):
             relayed = replace(job.folder.location, store=_Relay(supervisor))
             job = replace(job, folder=replace(job.folder, location=relayed))
         self._job, self._leaving, self._silent_seconds = job, ExitStack(), 0
-        self._leaving.enter_context(settled(job, placement.name, scratch, is_at_home=self._node.id == home))
+        self._leaving.enter_context(settled(job, scratch, is_at_home=self._node.id == home))
         self._host: Host | None = None
         self._generation, self._changing = 0, threading.Lock()
         # What modules print, and the last words of one that crashes, would be lost with Ray's temporary folder.
@@ -48,7 +48,9 @@ class HostActor:
 
     def call(self, generation: int, method: str, *arguments: object) -> Any:
         if method == "start" and generation >= self._generation:
-            self._close_host()
+            self.close()
+            if generation and psutil.Process().memory_info().rss > _WORTH_COLLECTING:
+                gc.collect()
             with self._changing:
                 self._generation = max(self._generation, generation)
                 self._host = Host(self._job, self._placement, self._node, generation, self._scratch)
@@ -59,8 +61,15 @@ class HostActor:
         except StorageFailed as error:
             raise StorageFailed(f"{error} (on the node {self._node.ip})") from None
 
-    def leave(self) -> None:
-        self._close_host()
+    def close(self) -> None:
+        if host := self._host:
+            self._host = None
+            with suppress(IcarusError):  # the host has logged it
+                host.close()
+
+    @ray.method(concurrency_group="control")
+    def vacate(self) -> None:
+        """Removes its copy of the user's files."""
         self._leaving.close()
 
     @ray.method(concurrency_group="control")
@@ -80,15 +89,6 @@ class HostActor:
     def report(self) -> list[Report]:
         self._silent_seconds = 0
         return host.report() if (host := self._host) and host.generation == self._generation else []
-
-    def _close_host(self) -> None:
-        if host := self._host:
-            self._host = None
-            with suppress(IcarusError):  # the host has logged it
-                host.close()
-            del host
-            if psutil.Process().memory_info().rss > _WORTH_COLLECTING:
-                gc.collect()
 
     def _leave_if_deserted(self) -> None:
         # Counting, and not reading the clock, spares a host that has been suspended or too busy to hear.

@@ -70,7 +70,7 @@ def _node_for_supervisor(folder: RunFolder, home: str) -> str:
     if head == home or folder.location.is_url:
         return head
     with suppress(RayError):
-        sees: Any = ray.remote(lambda: folder.holds_claim())
+        sees: Any = ray.remote(lambda: folder.is_on_this_node())
         if ray.get(sees.options(num_cpus=0, scheduling_strategy=nodes.only_on(head)).remote(), timeout=30):
             return head
     return home

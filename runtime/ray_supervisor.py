@@ -78,7 +78,7 @@ class _SupervisorActor:
             if (status := job.folder.written_status()).state == "failed":
                 raise RunFailed(status.message)
             if status.state == "running":
-                with settled(job, "supervisor", scratch, is_at_home=node.id == home):
+                with settled(job, scratch, is_at_home=node.id == home):
                     supervise(job, crew, Post(node.id, is_restart, self._is_launcher_gone, Gauges(job).show))
         finally:
             crew.dismiss()

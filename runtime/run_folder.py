@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
-from icarus.runtime.errors import RunFailed, UsageError
+from icarus.runtime.errors import Damaged, RunFailed, StorageFailed, UsageError
 from icarus.runtime.files import read_json, write_json
 from icarus.runtime.storage import Location, Place
 
@@ -50,7 +50,7 @@ class RunFolder:
 
     @classmethod
     def create(cls, place: Place) -> Self:
-        """Takes a folder that is new or empty. Of two runs that try at once, one gets it."""
+        """Takes a folder that is new or empty. Of two runs that try at once on a disk, one gets it."""
         location = Location.of(place)
         try:
             if path := location.on_disk:
@@ -108,23 +108,22 @@ class RunFolder:
             for attempt in itertools.count():
                 if _try_lock(lock, fcntl.LOCK_EX):
                     break
-                if attempt >= 20 and (attempt >= 500 or self.written_status().state == "running"):
-                    raise self._still_going()
+                if attempt >= 20 and (attempt >= 500 or self.last_status().state == "running"):
+                    raise self.still_going()
                 time.sleep(0.01)
             yield lock
 
-    def refuse_if_beating(self) -> None:
+    def is_beating(self) -> bool:
         """Listens for a heartbeat, since another machine's clock may be wrong."""
-        status = self.written_status()
+        status = self.last_status()
         if status.state != "running" or status.heartbeat is None:
-            return
+            return False
         silence = min(max(time.time() - status.heartbeat, 0), SILENT_SECONDS - 3)
         for _ in range(round((SILENT_SECONDS - silence) / self.poll_seconds)):
             time.sleep(self.poll_seconds)
-            if (now := self.written_status()).state != "running":
-                return
-            if now.heartbeat != status.heartbeat:
-                raise self._still_going()
+            if (now := self.last_status()) != status:
+                return now.state == "running"
+        return False
 
     def claimed(self) -> Self:
         (self.location / _STOP).remove()
@@ -134,6 +133,11 @@ class RunFolder:
     def holds_claim(self) -> bool:
         with suppress(OSError):
             return (self.location / _CLAIM).read_bytes().decode() == self.claim
+        return False
+
+    def is_on_this_node(self) -> bool:
+        with suppress(StorageFailed):
+            return self.holds_claim()
         return False
 
     def check_claim(self) -> None:
@@ -158,7 +162,14 @@ class RunFolder:
         try:
             return Status(**read_json(self.location / _STATUS))
         except TypeError:
-            raise UsageError(f"{self.location / _STATUS}: damaged: not the fields of a status") from None
+            raise Damaged(f"{self.location / _STATUS}: damaged: not the fields of a status") from None
+
+    def last_status(self) -> Status:
+        """A power cut may have spoilt the file, which must not keep a run from being resumed."""
+        try:
+            return self.written_status()
+        except Damaged as error:
+            return Status("failed", message=str(error))
 
     def write_status(self, status: Status, *, durable: bool = True) -> None:
         self.check_claim()
@@ -176,7 +187,7 @@ class RunFolder:
     def stop_requested(self) -> bool:
         return (self.location / _STOP).exists()
 
-    def _still_going(self) -> UsageError:
+    def still_going(self) -> UsageError:
         return UsageError(f"{self.location}: the run is still going; `icarus stop` ends it")
 
     def _is_locked(self) -> bool:

@@ -1,5 +1,6 @@
 """The user's files that a run needs, for nodes that do not have them. In the archive, each has its absolute path."""
 
+import fcntl
 import io
 import os
 import shutil
@@ -7,14 +8,14 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from icarus.runtime.errors import UsageError
 from icarus.runtime.job import Job
 
 MAX_BYTES = 64_000_000
-FILE = "files.zip"
+FILE, _PREFIX = "files.zip", "icarus-files-"
 _unpacked: list[Path] = []
 """Where they are, in an actor that has needed them."""
 
@@ -30,6 +31,10 @@ def packed(files: Iterable[Path]) -> bytes:
         for file in sorted(sizes):
             zipped.write(file, file.relative_to(file.anchor))
     return archive.getvalue()
+
+
+def members(archive: bytes) -> list[Path]:
+    return [Path("/", name) for name in zipfile.ZipFile(io.BytesIO(archive)).namelist()]
 
 
 def unpack(archive: bytes, root: Path) -> None:
@@ -50,18 +55,40 @@ def on_this_node(folder: Path) -> Path:
 
 
 @contextmanager
-def settled(job: Job, actor: str, scratch: Path | None, *, is_at_home: bool) -> Iterator[None]:
+def settled(job: Job, scratch: Path | None, *, is_at_home: bool) -> Iterator[None]:
     """Lets an actor import and open what the launcher can. At home, that is the original."""
     folders = [job.working_folder, *filter(None, [job.code_folder])]
     with ExitStack() as stack:
         if is_at_home:
             sys.path[:] = job.import_path
         if not (is_at_home and job.has_originals and all(map(Path.is_dir, folders))):
-            parent, prefix = scratch or Path(tempfile.gettempdir()), f"icarus-{job.folder.claim}-{actor}-"
-            for left in parent.glob(f"{prefix}*"):  # by the actor that this one replaces
-                shutil.rmtree(left, ignore_errors=True)
-            _unpacked[:] = [Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=prefix, dir=parent)))]
+            _unpacked[:] = [stack.enter_context(_private_folder(scratch or Path(tempfile.gettempdir())))]
             unpack(job.shipment, _unpacked[0])
         sys.path += [str(on_this_node(folder)) for folder in folders[1:]]
         os.chdir(on_this_node(job.working_folder))
         yield
+
+
+@contextmanager
+def _private_folder(parent: Path) -> Iterator[Path]:
+    """It is locked before it is filled, so a full one without a lock is what a killed actor has left."""
+    for left in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if any(left.iterdir()):
+                with _locked(left):
+                    shutil.rmtree(left)
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent, ignore_cleanup_errors=True) as name,
+        _locked(Path(name)),
+    ):
+        yield Path(name)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)

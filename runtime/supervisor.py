@@ -2,11 +2,12 @@
 
 import time
 from contextlib import suppress
+from typing import Any
 
 from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime import tables
-from icarus.runtime.checkpoints import Checkpoints
+from icarus.runtime.checkpoints import Checkpoints, Manifest
 from icarus.runtime.crew import ActorLost, Crew, Post
 from icarus.runtime.errors import Damaged, IcarusError, RunFailed, explained
 from icarus.runtime.job import Job
@@ -48,12 +49,12 @@ class _Supervisor:
                 state = self._outlast_losses()
                 with suppress(ActorLost):
                     self._crew.call("close")
-                self._wind_up()
+                self._wind_up(concludes=True)
             self._watch.record(state=state, message=None)
         except Exception as error:
             failure = explained(error, "the supervisor")
-            with suppress(IcarusError):
-                self._wind_up()
+            with suppress(Exception):
+                self._wind_up(concludes=not self._post.is_restart)  # concluding may be what kills supervisors
             self._log.error("failed", step=self._watch.status.step, error=str(failure))
             with suppress(IcarusError):
                 self._watch.record(state="failed", message=str(failure))
@@ -72,10 +73,11 @@ class _Supervisor:
             except ActorLost as loss:
                 self._note(loss)
             except Damaged:
-                if not (notes := self._checkpoints.pass_over_damaged()):
+                if not (notes := self._checkpoints.pass_over_damaged(self._watch.status.checkpoint)):
                     raise
                 self._log.warning("damaged", reason="; ".join(notes))
-                self._watch.record(generation=self._watch.status.generation + 1, message=notes[0])
+                generation, checkpoint = self._watch.status.generation + 1, self._checkpoints.latest()
+                self._watch.record(generation=generation, checkpoint=checkpoint, message=notes[0])
 
     def _note(self, loss: ActorLost) -> None:
         status = self._watch.status
@@ -96,7 +98,10 @@ class _Supervisor:
         self._crew.muster(generation)
         self._checkpoints = Checkpoints(self._job.folder.location, generation=generation)
         self._checkpoint = self._checkpoints.latest()
-        self._seconds = self._checkpoints.manifest(self._checkpoint).seconds
+        self._checkpoints.manifest(self._watch.status.checkpoint)  # the one that the status names must not be gone
+        manifest = self._checkpoints.manifest(self._checkpoint)
+        self._seconds = manifest.seconds
+        self._orders.settle(self._checkpoint, manifest.orders)
         answers = self._crew.call("start", self._checkpoint)
         self._tidy()
         for method in ("listen", "connect"):  # each is told what every host has answered before
@@ -114,10 +119,7 @@ class _Supervisor:
             failures = [failure for own in self._crew.call("failures") for failure in own]
             is_over = tick == self._job.steps or all(self._crew.call("finished"))
             if tick != self._checkpoint:
-                with self._orders.delivering([] if is_over or failures else self._orders.waiting(), tick) as orders:
-                    for order in orders:
-                        self._crew.call("hear", order)
-                    self._save(tick)
+                self._save(tick, {} if is_over or failures else self._orders.waiting())
             if failures:
                 raise RunFailed(failures[0])
             if is_over:
@@ -147,11 +149,17 @@ class _Supervisor:
         self._seconds += time.perf_counter() - began
         return max(ticks)
 
-    def _save(self, tick: int) -> None:
-        began = time.perf_counter()
-        parts = [part for written in self._crew.call("save", tick) for part in written]
+    def _save(self, tick: int, orders: dict[str, Any]) -> None:
+        began, lineage = time.perf_counter(), self._checkpoints.manifest(self._checkpoint).lineage
+        for order in orders.values():
+            self._crew.call("hear", order)
+        manifest = Manifest(self._seconds, lineage, [], {}, list(orders))
+        for parts, files in self._crew.call("save", tick):
+            manifest.parts.extend(parts)
+            manifest.tables.update(files)
         self._job.folder.check_claim()
-        self._checkpoints.commit(tick, parts, self._seconds, self._checkpoint)
+        self._checkpoints.commit(tick, manifest)
+        self._orders.settle(tick, manifest.orders)
         self._checkpoint = tick
         self._watch.record(checkpoint=tick, losses={}, durable=False)
         self._checkpoints.thin(self._job.checkpointing.keep)
@@ -166,9 +174,9 @@ class _Supervisor:
         for table in self._job.tables:
             tables.discard_others(self._job.folder.location / table, lineage)
 
-    def _wind_up(self) -> None:
+    def _wind_up(self, *, concludes: bool) -> None:
         self._watch.take_reports()
         self._crew.dismiss()
         self._tidy()
-        if self._job.detaches or self._post.is_launcher_gone():
+        if concludes and (self._job.detaches or self._post.is_launcher_gone()):
             self._job.conclude.open()()

@@ -1,5 +1,6 @@
 """Writes one cohort's rows of a table."""
 
+import zlib
 from collections.abc import Mapping
 from itertools import chain
 from typing import Any
@@ -21,7 +22,7 @@ class TableWriter:
     def __init__(self, folder: Location, cohort: int, generation: int, since: int) -> None:
         self._folder, self._cohort, self._generation, self._since = folder, cohort, generation, since
         self._batches: list[Mapping[str, Any]] = []
-        self._rows = self._piece = 0
+        self._rows, self._written = 0, dict[str, int]()
         self._file: Any = None
 
     def append(self, columns: Mapping[str, Any]) -> None:
@@ -32,18 +33,19 @@ class TableWriter:
             if self._buffer.tell() >= _PIECE_BYTES:
                 self._write()
 
-    def publish(self, tick: int) -> None:
-        """Writes the rows so far, for the checkpoint at `tick`."""
+    def publish(self, tick: int) -> dict[str, int]:
+        """Writes the rows so far, for the checkpoint at `tick`. Returns the files since the last, with their CRC-32."""
         self._flush()
         self._write()
-        self._since, self._piece = tick, 0
+        written, self._written, self._since = self._written, {}, tick
+        return written
 
     def _write(self) -> None:
         if self._file:
             self._file.close()
-            name = file_name(self._since, self._cohort, self._generation, self._piece)
-            self._file, self._piece = None, self._piece + 1
-            (self._folder / name).write(self._buffer.getvalue().to_pybytes())
+            name = file_name(self._since, self._cohort, self._generation, len(self._written))
+            (self._folder / name).write(content := self._buffer.getvalue().to_pybytes())
+            self._file, self._written[f"{self._folder.name}/{name}"] = None, zlib.crc32(content)
 
     def _flush(self) -> None:
         if not self._batches:

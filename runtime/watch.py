@@ -33,7 +33,7 @@ class Watch:
         self._reports: list[Report] = []
         self._seats = sum(len(placement.seats) for placement in job.placements)
         self._last_change = self._saved_at = time.monotonic()
-        self._writing, self._next_look = threading.Lock(), 0.0
+        self._writing, self._asking, self._next_look = threading.Lock(), threading.Lock(), 0.0
         self._stall: str | None = None
 
     @contextmanager
@@ -58,10 +58,11 @@ class Watch:
         self._post.show(self.status, time.monotonic() - self._saved_at)
 
     def take_reports(self) -> None:
-        reports = self._crew.reports()
-        if [report.tick for report in reports] != [report.tick for report in self._reports]:
-            self._last_change, self._stall = time.monotonic(), None
-        self._reports = reports
+        with self._asking:
+            reports = self._crew.reports()
+            if [report.tick for report in reports] != [report.tick for report in self._reports]:
+                self._last_change, self._stall = time.monotonic(), None
+            self._reports = reports
 
     def _watch(self, over: threading.Event) -> None:
         while not over.wait(max(_WATCH_SECONDS, _SECONDS_A_HOST * len(self._job.placements))):

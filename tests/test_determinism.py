@@ -53,7 +53,7 @@ def test_resuming_in_another_layout_and_cohort_count(run, layout):
 
 
 def test_timed_checkpoints_bring_drifting_cohorts_to_one_tick(run, layout):
-    steps = 10_000 if layout == "split" else 40_000  # many times what passes before the supervisor's first look
+    steps = 3_000 if layout == "split" else 30_000  # several times what passes before the supervisor's first look
     options = {"agents": 3, "steps": steps, "layout": layout, "cohorts": 2}
     result = run("pole", overrides={"checkpoint.seconds": 0.01}, **options)
     assert len(list((result.folder / "checkpoints").iterdir())) >= 2

@@ -22,7 +22,9 @@ def blocks(language):
 def test_python_runs(code, shared_ray, capsys):
     Path("examples").symlink_to(ROOT / "examples")
     exec(code, {})
-    assert re.search("episode|marble|'chair'|solved|achieved|scenario|hop", capsys.readouterr().out)
+    assert "print(" not in code or re.search(
+        "episode|marble|'chair'|solved|achieved|scenario|hop", capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize(

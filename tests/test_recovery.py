@@ -1,6 +1,7 @@
 """Losses and damage on one node. Those that need several are in cluster/."""
 
 import os
+import shutil
 import signal
 import socket
 import threading
@@ -16,10 +17,15 @@ from support.testbed import stepping
 
 import icarus
 from icarus.runtime.checkpoints import Checkpoints
+from icarus.runtime.files import write_json
 from icarus.runtime.graph import Edge
+from icarus.runtime.orders import Orders
 from icarus.runtime.routes import Channel, Seat
+from icarus.runtime.run_folder import RunFolder
 from icarus.runtime.storage import Location
 from icarus.runtime.switchboard import Node, Switchboard
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def test_a_shard_a_cohort_and_the_supervisor_are_killed_in_turn(shared_ray):
@@ -48,15 +54,47 @@ def test_a_crash_that_recurs_ends_the_run_with_its_cause(run, faulty, shared_ray
     assert "Aborted" in Path("out/logs/cohort-0.out").read_text()
 
 
-@pytest.mark.parametrize("name", ["sensing-state-*", "environment-totals-*", "manifest.json"])
 @pytest.mark.parametrize(
-    "spoil", [Path.unlink, lambda file: file.write_bytes(file.read_bytes().replace(b"s", b"z", 1))]
+    "name",
+    ["*/*400/sensing-state-*", "*/*400/environment-totals-*", "*/*400/manifest.json", "episodes/*300-*", "status.json"],
 )
-def test_a_damaged_checkpoint_is_passed_over(run, name, spoil):
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda file: file.write_bytes(b""), lambda file: file.write_bytes(file.read_bytes().replace(b"s", b"z", 1))],
+)
+def test_damage_is_passed_over(run, name, spoil):
     run("pole", agents=3, steps=400, out="out", overrides={"checkpoint.steps": 150})
-    spoil(next(Path("out/checkpoints/000000000400").glob(name)))
+    spoil(next(Path("out").glob(name)))
     assert icarus.resume("out").step == 400
     assert_undisturbed("out", "pole", agents=3)
+
+
+def test_a_checkpoint_that_has_vanished_is_missed(run, capsys):
+    run("pole", steps=20, out="out", overrides={"checkpoint.steps": 10})
+    Path("out/checkpoints/000000000020/manifest.json").unlink()
+    assert icarus.resume("out").step == 20 and "step 20 is passed over" in capsys.readouterr().err
+    for manifest in Path("out/checkpoints").glob("*/manifest.json"):
+        manifest.unlink()
+    with pytest.raises(icarus.UsageError, match="no checkpoint before it is sound"):
+        icarus.resume("out")
+
+
+def test_an_order_is_delivered_once_whichever_checkpoint_the_run_goes_on_from():
+    orders = Orders(RunFolder(Location("run")))
+    write_json(Location("run/orders/new-a.json"), {"goal": "a"})
+    orders.settle(20, ["a.json"])
+    assert not orders.waiting()
+    orders.settle(10, [])
+    assert orders.waiting() == {"a.json": {"goal": "a"}}
+
+
+def test_files_given_as_overrides_are_kept_too(run, shared_ray):
+    shutil.copytree(EXAMPLES / "delivery", "mine")
+    overrides = {"environment.domain": "mine/domain.pddl", "environment.problems": "mine"}
+    result = run(EXAMPLES / "courier.toml", steps=3, layout="packed", overrides=overrides)
+    whole = run(EXAMPLES / "courier.toml", steps=30, overrides=overrides)
+    shutil.rmtree("mine")
+    assert icarus.resume(result.folder, steps=30, layout="inline").fingerprint == whole.fingerprint
 
 
 def test_nothing_is_removed_if_no_checkpoint_is_sound(run):
@@ -79,7 +117,7 @@ def test_rows_from_a_generation_that_was_given_up_do_not_count(run):
 def test_thinning_keeps_the_latest_two(tmp_path_factory, gaps, keep):
     checkpoints, ticks = Checkpoints(Location(str(tmp_path_factory.mktemp("run")))), [0]
     for gap in gaps:
-        checkpoints.commit(ticks[-1] + gap, [], 0.0, checkpoints.latest())
+        checkpoints.commit(ticks[-1] + gap, checkpoints.manifest(None))
         checkpoints.thin(keep)
         ticks.append(ticks[-1] + gap)
     assert len(checkpoints.ticks()) == min(keep, len(gaps)) and checkpoints.ticks()[-2:] == ticks[1:][-2:]
@@ -137,6 +175,7 @@ def test_only_what_the_agent_names_is_kept_for_other_machines(run, shared_ray):
         *files
     }
     Path("project").rename("gone")
+    Path("project").mkdir()
     assert icarus.resume(result.folder, steps=9, layout="inline").fingerprint == run("pole", steps=9).fingerprint
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from icarus.runtime import wire
-from icarus.runtime.checkpoints import Checkpoints
+from icarus.runtime.checkpoints import Checkpoints, Manifest
 from icarus.runtime.graph import Edge, Phase, check_wiring
 from icarus.runtime.storage import Location
 
@@ -41,7 +41,7 @@ def test_parts_of_different_widths_are_not_cut_short(tmp_path):
     checkpoints = Checkpoints(Location.of(tmp_path))
     parts = checkpoints.write(1, "module", "state", range(1), {"sky": np.array(["sun"]), "wind": np.array([1])})
     parts += checkpoints.write(1, "module", "state", range(1, 2), {"sky": np.array(["storm"]), "wind": np.array([2.5])})
-    checkpoints.commit(1, parts, 0.0, None)
+    checkpoints.commit(1, Manifest(0.0, {}, parts, {}, []))
     rows = checkpoints.read(1, "module", "state", range(2))
     assert (rows["sky"].tolist(), rows["wind"].tolist()) == (["sun", "storm"], [1, 2.5])
 
@@ -94,6 +94,6 @@ def test_any_worlds_can_be_read_from_any_cohorts(tmp_path_factory, cuts, start, 
     cohorts = list(map(range, bounds, bounds[1:]))
     parts = [part for worlds in cohorts for part in checkpoints.write(7, "module", "state", worlds, rows(worlds))]
     assert checkpoints.latest() is None
-    checkpoints.commit(7, parts, 0.0, None)
+    checkpoints.commit(7, Manifest(0.0, {}, parts, {}, []))
     wanted = range(start, min(start + length, 20))
     np.testing.assert_equal(checkpoints.read(7, "module", "state", wanted), rows(wanted))

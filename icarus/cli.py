@@ -18,7 +18,7 @@ from icarus.concepts import commands as concept_commands
 from icarus.experiments import commands as experiment_commands
 from icarus.goals import commands as goal_commands
 from icarus.planning import commands as planning_commands
-from icarus.runtime.errors import IcarusError, RunFailed, Stopped
+from icarus.runtime.errors import IcarusError, RunFailed, Stopped, UsageError
 from icarus.runtime.layouts import Layout
 from icarus.skills import commands as skill_commands
 
@@ -123,7 +123,7 @@ def status(run: RunArgument, as_json: JsonOption = False) -> None:
         print(f"{'module':{width}} {'cohort':>6} {'pid':>8} {'messages':>12}  node")
     for actor in now.actors:
         cohort = "" if actor["cohort"] is None else actor["cohort"]
-        print(f"{actor['module']:{width}} {cohort:>6} {actor['pid']:>8} {actor['messages']:>12,}  {actor['node']:.12}")
+        print(f"{actor['module']:{width}} {cohort:>6} {actor['pid']:>8} {actor['messages']:>12,}  {actor['ip']}")
     if now.message:
         print(now.message)
 
@@ -232,6 +232,9 @@ def _print_summary(result: "Result", as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary()))
         return
+    if result.state == "running":
+        print(result.folder)
+        return
     speed = result.agent_steps / result.seconds if result.seconds else 0
     rows = {
         "agents": result.agents,
@@ -247,8 +250,11 @@ def _print_summary(result: "Result", as_json: bool) -> None:
     for name, value in rows.items():
         shown = f"{value:,.6g}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
         print(f"{name:{width}}  {'none' if shown is None else shown}")
-    if 2 * result.agents <= result.finished_episodes <= _MOST_EPISODES_PLOTTED and "role" not in result.episodes:
-        _print_curve(result)
+    try:
+        if 2 * result.agents <= result.finished_episodes <= _MOST_EPISODES_PLOTTED and "role" not in result.episodes:
+            _print_curve(result)
+    except UsageError as error:
+        print(f"warning: {error}", file=sys.stderr)
 
 
 def _print_curve(result: "Result") -> None:

@@ -45,7 +45,7 @@ class Result:
         try:
             by_role, (seconds, lineage, *_) = checkpoints.totals(step), checkpoints.manifest(step)
         except Damaged as error:
-            raise Damaged(f"{error}; `icarus resume` goes on from the checkpoint before") from None
+            raise Damaged(f"{error}; `icarus resume` tries the checkpoints before it") from None
 
         def sums(name: str) -> Any:
             return sum(totals[name].sum() for totals in by_role.values())

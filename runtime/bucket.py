@@ -74,7 +74,7 @@ class Bucket:
         except FileNotFoundError:
             raise
         except (OSError, ValueError) as error:
-            cause = f"{self._endpoint or 'S3'}: {str(error).rpartition('AWS Error ')[2]}"
+            cause = f"{self._endpoint or 'S3'}: {str(error).rpartition('AWS Error ')[2].rstrip('.')}"
             if "NETWORK_CONNECTION" in cause:
                 cause = f"the store is unreachable at {cause}"
                 self._failure = time.monotonic() + _RESTING_SECONDS, cause

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from icarus.runtime.host import Report
 from icarus.runtime.run_folder import Status
+from icarus.runtime.switchboard import Node
 
 
 class ActorLost(Exception):
@@ -37,7 +38,7 @@ class Crew(Protocol):
 
 
 class Post(NamedTuple):
-    node: str
+    node: Node
     is_restart: bool = False
     """An earlier supervisor of this launch has died."""
     is_launcher_gone: Callable[[], bool] = bool

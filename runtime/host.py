@@ -40,6 +40,7 @@ class Report(NamedTuple):
     messages: int
     bytes: int
     queued: int
+    ip: str
     tick: int
     progress: float | None
     running: bool
@@ -169,6 +170,7 @@ class Host:
                 self._node.id,
                 ticker.messages(seat),
                 *(self._mailbox.traffic(seat) if self._mailbox else (0, 0)),
+                self._node.ip,
                 ticker.tick,
                 self._pacemakers[seat].progress() if seat in self._pacemakers else None,
                 running is not None and running.seat == seat,

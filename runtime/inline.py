@@ -43,4 +43,4 @@ class _InlineCrew:
 
 
 def run_inline(job: Job) -> None:
-    supervise(job, _InlineCrew(job), Post(_NODE.id))
+    supervise(job, _InlineCrew(job), Post(_NODE))

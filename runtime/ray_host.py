@@ -14,7 +14,7 @@ import ray
 from ray.exceptions import RayError
 
 from icarus.runtime import nodes
-from icarus.runtime.errors import IcarusError, PeerLost, StorageFailed
+from icarus.runtime.errors import IcarusError, PeerLost, RunFailed, StorageFailed
 from icarus.runtime.host import Host, Report
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import output_file
@@ -34,8 +34,9 @@ class HostActor:
         if not (job.folder.location.is_url or job.folder.is_on_this_node()):
             relayed = replace(job.folder.location, store=_Relay(supervisor))
             job = replace(job, folder=replace(job.folder, location=relayed))
+        self._is_at_home = self._node.id == home
         self._job, self._leaving, self._silent_seconds = job, ExitStack(), 0
-        self._leaving.enter_context(settled(job, scratch, is_at_home=self._node.id == home))
+        self._leaving.enter_context(settled(job, scratch, is_at_home=self._is_at_home))
         self._host: Host | None = None
         self._generation, self._changing = 0, threading.Lock()
         # What modules print, and the last words of one that crashes, would be lost with Ray's temporary folder.
@@ -60,6 +61,11 @@ class HostActor:
             return getattr(self._host, method)(*arguments)
         except StorageFailed as error:
             raise StorageFailed(f"{error} (on the node {self._node.ip})") from None
+        except RunFailed as error:
+            if self._is_at_home or method != "start":
+                raise
+            hint = "which has only the files that the agent names; `environment.files` can name more"
+            raise RunFailed(f"{error}\nThis was on the node {self._node.ip}, {hint}") from None
 
     def close(self) -> None:
         if host := self._host:

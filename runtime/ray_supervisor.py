@@ -79,7 +79,7 @@ class _SupervisorActor:
                 raise RunFailed(status.message)
             if status.state == "running":
                 with settled(job, scratch, is_at_home=node.id == home):
-                    supervise(job, crew, Post(node.id, is_restart, self._is_launcher_gone, Gauges(job).show))
+                    supervise(job, crew, Post(node, is_restart, self._is_launcher_gone, Gauges(job).show))
         finally:
             crew.dismiss()
 

@@ -77,6 +77,8 @@ class Location:
     @classmethod
     def of(cls, place: Place) -> Self:
         scheme, is_url, rest = os.fspath(place).partition("://")
+        if not is_url and scheme.lower().startswith("s3:"):
+            raise UsageError(f"{place}: a URL is text with two slashes, as in s3://bucket/folder")
         if not is_url or scheme.lower() == "file":
             return cls(str(Path(rest if is_url else place).expanduser()))
         if scheme.lower() != "s3" or not rest.strip("/"):

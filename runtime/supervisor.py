@@ -95,6 +95,7 @@ class _Supervisor:
 
     def _start_generation(self) -> None:
         generation, placements = self._watch.status.generation, self._job.placements
+        self._log = self._log.bind(generation=generation)
         self._crew.muster(generation)
         self._checkpoints = Checkpoints(self._job.folder.location, generation=generation)
         self._checkpoint = self._checkpoints.latest()
@@ -108,7 +109,7 @@ class _Supervisor:
             by_seat = {seat: answer for each, answer in zip(placements, answers, strict=True) for seat in each.seats}
             answers = self._crew.call(method, by_seat)
         self._watch.record(checkpoint=self._checkpoint, message=None, durable=False)
-        self._log.info("stepping", step=self._checkpoint or 0, generation=generation)
+        self._log.info("stepping", step=self._checkpoint or 0)
 
     def _step_and_save(self) -> State:
         tick = self._checkpoint or 0

@@ -27,7 +27,7 @@ def read_table(folder: Location, lineage: Mapping[int, int]) -> Any:
         try:
             tables.append(pyarrow.parquet.ParquetFile(pyarrow.BufferReader(file.read_bytes())).read())
         except (OSError, pyarrow.ArrowException) as error:
-            raise Damaged(f"{file}: damaged: {error}") from None
+            raise Damaged(f"{file}: damaged, so its rows are lost: {error}") from None
     return pyarrow.concat_tables(tables)
 
 

@@ -184,6 +184,7 @@ def test_only_what_the_agent_names_is_kept_for_other_machines(run, shared_ray):
     [
         ({"out": "ftp://host/run"}, "such as s3://bucket/folder"),
         ({"out": "s3://key:secret@bucket/run"}, "^a URL holds only"),
+        ({"out": "s3:/bucket/run"}, "two slashes"),
         ({"detach": True}, "an `inline` run is in the calling process"),
         ({"overrides": {"environment.files": "absent"}}, "there is no 'absent'"),
     ],

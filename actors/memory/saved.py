@@ -57,11 +57,10 @@ class Memory(NamedTuple):
 def read(path: Path | Location) -> Memory:
     try:
         encoded = path.read_bytes()
-    except FileNotFoundError:
-        raise UsageError(f"{path}: no such memory") from None
-    except IsADirectoryError:
+    except (FileNotFoundError, IsADirectoryError):
         hint = f"; did you mean {path / 'memory'}?" if (path / "memory").exists() else ""
-        raise UsageError(f"{path}: is a folder, and a memory is a file{hint}") from None
+        cause = "is a folder, and a memory is a file" if path.exists() else "no such memory"
+        raise UsageError(f"{path}: {cause}{hint}") from None
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     header, start = _header(encoded)

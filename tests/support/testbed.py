@@ -201,8 +201,10 @@ class Testbed:
         def takes_a_file():
             with suppress(OSError):
                 files.create_dir("runs")
-                with files.open_output_stream("runs/probe") as file:
-                    file.write(bytes(100_000))
+                for name in (f"runs/probe-{number}" for number in range(30)):  # each new volume is slow to be found
+                    with files.open_output_stream(name) as file:
+                        file.write(b"probe")
+                    files.open_input_file(name).read()
                 return True
 
         wait_for(lambda: is_open(GATEWAY, S3_PORT) and takes_a_file())

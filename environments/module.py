@@ -32,7 +32,8 @@ class EnvironmentModule(Module):
         self._active, self._first = np.zeros(self._count, bool), np.zeros(self._count, bool)
         self._due = np.ones(self._count, bool)
         """The agents that begin an episode as soon as they are present."""
-        self._gives_feedback, self._feedback = binding.agent.sections.recognition is not None, Feedback(None)
+        sections, self._feedback = binding.agent.sections, Feedback(None)
+        self._gives_feedback = sections.recognition is not None or sections.sensing.learn_priorities
         self._scenes = binding.agent.planning and SceneWatch(cohort.agents)
         self._is_observed = self._has_stepped = self.finished = False
         self.failure: str | None = None

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from icarus.actors.memory import saved, skills, statistics
+from icarus.actors.memory.know_how import KnowHow
 from icarus.actors.memory.packed import Packed
 from icarus.actors.memory.saved import Memory, Shelf
 from icarus.actors.memory.statistics import Statistics
 from icarus.actors.sensing.experience import Experience
+from icarus.actors.sensing.learners import of_one
 from icarus.environments.binding import Binding
 from icarus.knowledge.agent import Agent
 from icarus.runtime import cluster
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError
+from icarus.runtime.module import section_of
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder
 from icarus.runtime.storage import Location
@@ -44,6 +47,7 @@ def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
     if not (
         recognises
         or senses
+        or of_one(agent)[1].usable(memory.know_how)
         or plans
         or moves
         or (agent.geography and memory.charts)
@@ -52,7 +56,8 @@ def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
         raise UsageError(
             f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a "
             "domain of the same name, goal trees a generator of the same name, movements an arm, charts "
-            "[places], and sensing statistics the policy 'learned' and states of the same names"
+            "[places], sensing statistics the policy 'learned' and states of the same names, models of sensors the "
+            "policy 'predictive' and the same sensors and states, and priorities `learn_priorities` and the same states"
         )
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.
@@ -110,7 +115,8 @@ def _export(run: Location, role: str, binding: Binding, worlds: int) -> None:
     practice = {**start.practice, **_practice(checkpoints, tick, binding, worlds)}
     learned = objects or start.objects, sensing or start.sensing, plans, {**start.goals, **binding.trees}
     charts = _charts(checkpoints, tick, binding.agent, worlds) or start.charts
-    if any(memory := Memory(*learned, troubles, movements, practice, charts)):
+    know_how = {**start.know_how, **_know_how(checkpoints, tick, binding.agent, worlds)}
+    if any(memory := Memory(*learned, troubles, movements, practice, charts, know_how)):
         (path := run / of_role(EXPORT, role)).write(saved.encode(memory, path))
 
 
@@ -175,6 +181,16 @@ def _practice(checkpoints: Checkpoints, tick: int, binding: Binding, worlds: int
     state = checkpoints.read(tick, "motor", "state", range(worlds))
     pairs = [rows for name, rows in state.items() if name.startswith("arm.pairs.")]
     return {skills.arm_key(limb.section): skills.practice_of(binding.schemas, *pairs)} if pairs else {}
+
+
+def _know_how(checkpoints: Checkpoints, tick: int, agent: Agent, worlds: int) -> dict[str, KnowHow]:
+    blank = of_one(agent)[1].know_how()
+    state = checkpoints.read(tick, "sensing", "state", range(worlds)) if blank else {}
+    return {
+        name: each._replace(arrays={key: rows[key] for key in each.arrays})
+        for name, each in blank.items()
+        if (rows := section_of(state, name))  # a user's own module may save something else
+    }
 
 
 def _sensing(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from icarus.actors.sensing.tracking import bytes_per_agent
+from icarus.actors.sensing.learners import bytes_per_agent
 from icarus.environments.binding import Binding, bind
 from icarus.graphs import Graph, graph_of
 from icarus.knowledge.agent import Agent, resolve

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 
 from icarus.actors.messages import (
     Advice,
@@ -32,7 +33,7 @@ from icarus.actors.sensing.experience import Experience
 from icarus.actors.sensing.module import Sensing
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads
-from icarus.knowledge.agent import import_callable
+from icarus.knowledge.agent import Agent, import_callable
 from icarus.runtime.graph import Edge, Phase, Table
 from icarus.runtime.module import Cohort, Module
 
@@ -44,6 +45,7 @@ _NEWS, _VERDICTS = Edge("news", News, loose=True), Edge("verdicts", Setbacks, lo
 def wire(binding: Binding) -> tuple[tuple[Phase, ...], dict[str, ModuleMaker]]:
     """All modules but the environment. Those that the agent does not use are neither imported nor started."""
     sections, sensing_keys = binding.agent.sections, Experience(binding.agent).keys
+    _check_budget(binding.agent)
     tabulate(binding.agent, binding.actions)  # finds a bad action before anything starts
     shared = sections.memory.scope == "shared"
     phases = _phases(binding, shared and bool(sensing_keys))
@@ -82,6 +84,13 @@ def wire(binding: Binding) -> tuple[tuple[Phase, ...], dict[str, ModuleMaker]]:
     return phases, makers
 
 
+def _check_budget(agent: Agent) -> None:
+    budget, standing = agent.sections.sensing.budget, standing_sensors(agent)
+    if budget and budget < (least := standing.sum() + (not standing.all())):
+        names = ", ".join(compress(agent.sensors, standing))
+        raise agent.file.mistake(("sensing", "budget"), f"should be at least {least}, since every step needs {names}")
+
+
 def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
     """The world steps after all that decides its step, so a checkpoint between ticks finds no message in flight."""
     agent, situation = binding.agent, Edge("situation", Situation)
@@ -99,10 +108,11 @@ def _phases(binding: Binding, shares_sensing: bool) -> tuple[Phase, ...]:
         phases += stage(percepts, percepts := Edge(f"held-{number}", Percepts))
     return (
         *phases,
-        *_sensing(percepts, (situation, reads), binding.read_on_request),
+        *_sensing(percepts, (situation, reads), binding),
         Phase("motor", "act", (situation,), (actions,)),
         Phase("environment", "act", (actions, reads), (Table("episodes"),)),
         *(_feeling() if agent.limb else ()),
+        *(_crediting() if agent.sections.sensing.learn_priorities else ()),
         *(_reviewing(agent.motives.meta is not None) if agent.motives else ()),
         *(_learning() if agent.sections.recognition else ()),
         *(_sharing_places() if shares_places else ()),
@@ -160,6 +170,11 @@ def _feeling() -> list[Phase]:
     return [Phase("motor", "feel", (), (feelings,)), Phase("sensing", "feel", (feelings,))]
 
 
+def _crediting() -> list[Phase]:
+    rewards = Edge("rewards", Feedback)
+    return [Phase("environment", "feed_back", (), (rewards,)), Phase("sensing", "credit", (rewards,))]
+
+
 def _reviewing(has_meta_level: bool) -> list[Phase]:
     trace, advice = Edge("trace", Trace, loose=True), Edge("advice", Advice, loose=True)
     reflecting = [
@@ -183,11 +198,11 @@ def _sharing_cases() -> list[Phase]:
     ]
 
 
-def _sensing(percepts: Edge, outputs: tuple[Edge, ...], read_on_request: bool) -> list[Phase]:
-    if not read_on_request:
+def _sensing(percepts: Edge, outputs: tuple[Edge, ...], binding: Binding) -> list[Phase]:
+    if not binding.read_on_request:
         return [Phase("sensing", "sense", (percepts,), outputs)]
     phases, latest = [], percepts
-    for number in range(ROUNDS):
+    for number in range(1 if binding.agent.sections.sensing.policy == "predictive" else ROUNDS):
         request, readings = Edge(f"request-{number}", Reads), Edge(f"readings-{number}", Readings)
         phases.append(Phase("sensing", "ask" if number else "begin", (latest,), (request,)))
         phases.append(Phase("environment", "read", (request,), (readings,)))

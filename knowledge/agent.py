@@ -9,10 +9,11 @@ from typing import Any
 from icarus.knowledge.agent_file import AgentFile, Key
 from icarus.knowledge.expressions import Expressions
 from icarus.knowledge.goals import Motives, read_motives
+from icarus.knowledge.groups import written_out
 from icarus.knowledge.limb import Limb, limb_names, read_limb
 from icarus.knowledge.places import Geography, Tests, place_names, read_geography
 from icarus.knowledge.planning import ObjectRule, Planning, read_base, read_fact_rules, step_names, with_defaults
-from icarus.knowledge.schema import AgentSections, BeliefSection, RecognitionSection
+from icarus.knowledge.schema import MAX_PREDICTED, AgentSections, BeliefSection, RecognitionSection
 from icarus.knowledge.states import Action, Arguments, Parameters, State, StateReader
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.user_code import import_object
@@ -38,6 +39,15 @@ class Agent:
     @property
     def sensors(self) -> list[str]:
         return list(self.sections.sensors)
+
+    @property
+    def actions(self) -> list[Action | None]:
+        """Of each state, and then the idle one."""
+        return [*(state.action for state in self.states), self.idle]
+
+    @property
+    def acts_by_formula(self) -> bool:
+        return any(self.expressions.columns_of(*action.parts) for action in self.actions if action)
 
     @property
     def beliefs(self) -> list[str]:
@@ -75,6 +85,7 @@ class Agent:
 
 
 def resolve(file: AgentFile) -> Agent:
+    file = written_out(file)
     sections = file.sections()
     functions = {name: import_callable(file, path, "functions", name) for name, path in sections.functions.items()}
     _check_recognition(file, sections)
@@ -104,6 +115,7 @@ def resolve(file: AgentFile) -> Agent:
         file, sections, expressions, states, reader.idle, reader.arguments, planning, motives, limb, geography
     )
     _check_operators(agent)
+    _check_sensing(agent)
     if sections.time.lag and base and not agent.idle and all(state.step for state in sections.states):
         raise file.mistake(("time", "lag"), "the agent waits for its plans, so it needs `idle` under [motor]")
     return agent
@@ -117,6 +129,16 @@ def _check_operators(agent: Agent) -> None:
         bound = {each.operator for each in agent.arguments.parameters}
         for name in (name for name in agent.planning.base.domain.operators if name not in bound):
             raise agent.file.mistake(("states",), f"none carries out the action {name!r}; add one with step = {name!r}")
+
+
+def _check_sensing(agent: Agent) -> None:
+    sensing = agent.sections.sensing
+    if sensing.policy == "predictive" and not 0 < len(agent.sensors) <= MAX_PREDICTED:
+        cause = f"'predictive' needs from 1 to {MAX_PREDICTED} sensors, and there are {len(agent.sensors):,}"
+        raise agent.file.mistake(("sensing", "policy"), cause)
+    if sensing.learn_priorities and any(each.contest for each in agent.arguments.parameters):
+        cause = "cannot go with a computed priority, or a state that ranges over the objects in sight"
+        raise agent.file.mistake(("sensing", "learn_priorities"), cause)
 
 
 def _belief_names(sections: AgentSections) -> list[str]:

@@ -18,6 +18,8 @@ from icarus.knowledge.sections import Expression, Section, Steps, one_or_more, s
 
 MAX_STATES = 1_000
 MAX_SENSORS = 1_000
+MAX_DEFINITIONS = 50_000
+MAX_PREDICTED = 100
 MAX_GOALS = 1_000
 MAX_NOTES = 100
 MAX_PRIORITY = 1e15
@@ -50,8 +52,14 @@ HalfLife = Annotated[float, Field(gt=0, le=1e15)]
 
 
 class SensingSection(Section):
-    policy: Literal["full", "every", "learned"] = "full"
+    policy: Literal["full", "every", "learned", "predictive"] = "full"
     every: Steps | None = None
+    gap: Steps = 150
+    budget: Steps | None = None
+    tolerance: float = Field(default=0.125, ge=0, le=10)
+    learn: bool = True
+    learn_priorities: bool = False
+    trial: Steps = 1_000
     learn_conditions: bool = True
     learn_durations: bool = True
     learn_successors: bool = True
@@ -63,6 +71,8 @@ class SensingSection(Section):
     def _has_a_period(self) -> Self:
         if self.policy == "every" and self.every is None:
             raise ValueError("the policy 'every' needs the key 'every': the number of steps from one read to the next")
+        if self.budget and self.policy != "predictive":
+            raise ValueError("a budget needs the policy 'predictive', which knows what a read is worth")
         return self
 
 
@@ -250,7 +260,11 @@ class ModulesSection(Section):
     motor: str | None = None
 
 
-class AgentSections(Section):
+class GroupsSection(Section):
+    groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
+
+
+class AgentSections(GroupsSection):
     environment: EnvironmentSection
     sensors: dict[Name, Annotated[SensorSection, short_for("at")]] = Field(default={}, max_length=MAX_SENSORS)
     functions: dict[Name, str] = {}

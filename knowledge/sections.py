@@ -14,7 +14,7 @@ def _expression(value: object) -> str | float:
     return value
 
 
-def one_or_more(value: object) -> object:
+def one_or_more(value: object) -> list[Any]:
     value = value.tolist() if hasattr(value, "tolist") else value
     return list(value) if isinstance(value, list | tuple) else [value]
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from icarus.actors.memory import saved_charts, skills, statistics
+from icarus.actors.memory import know_how, saved_charts, skills, statistics
+from icarus.actors.memory.know_how import KnowHow
 from icarus.actors.memory.packed import Packed, checked
 from icarus.actors.memory.skills import Shown
 from icarus.actors.memory.statistics import Statistics
@@ -48,6 +49,8 @@ class Memory(NamedTuple):
     """By arm."""
     charts: Sequence[dict[str, Any]] = ()
     """Of places: one for each agent in order, or one for all."""
+    know_how: Mapping[str, KnowHow] = {}
+    """Sensing's `models` and `priorities`."""
 
     @property
     def hierarchies(self) -> int:
@@ -82,6 +85,7 @@ def read(path: Path | Location) -> Memory:
             *_checked_goals(content),
             *motor,
             list(map(saved_charts.checked, content.get("charts", ()))),
+            {str(name): know_how.checked(fields) for name, fields in content.get("know_how", {}).items()},
         )
     except (ValueError, TypeError, KeyError, IndexError, AttributeError, UsageError) as error:
         raise UsageError(f"{path}: damaged: {error}") from None
@@ -102,6 +106,7 @@ def encode(memory: Memory, path: Path | Location) -> bytes:
         "movements": skills.distinct(memory.movements),
         "practice": dict(memory.practice),
         "charts": list(memory.charts),
+        "know_how": {name: each._asdict() for name, each in memory.know_how.items()},
     }
     encoder = wire.encoder()
     try:

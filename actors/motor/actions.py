@@ -8,7 +8,6 @@ from icarus.actors.messages import NO_STATE
 from icarus.environments.spaces import ActionSpace
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import constant_value
-from icarus.knowledge.states import Action
 from icarus.runtime.kernels import kernel
 from icarus.runtime.module import Array
 
@@ -23,13 +22,9 @@ class ActionTable(NamedTuple):
     """Which of the evaluated expressions gives the part, if it is not constant."""
 
 
-def actions_of(agent: Agent) -> list[Action | None]:
-    return [*(state.action for state in agent.states), agent.idle]
-
-
 def tabulate(agent: Agent, space: ActionSpace) -> tuple[ActionTable, list[int]]:
     """The table and the expressions that it needs. Refuses a constant that is outside the space."""
-    actions = actions_of(agent)
+    actions = agent.actions
     table = ActionTable(np.full((len(actions), space.size), np.nan), np.full((len(actions), space.size), _CONSTANT))
     formulas: dict[int, int] = {}
     for row, action in enumerate(actions):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from icarus.actors.messages import Feelings, Intentions, News, Plans, Requests, Setbacks, Situation, Steps
-from icarus.actors.motor.actions import actions_of, look_up, tabulate
+from icarus.actors.motor.actions import look_up, tabulate
 from icarus.actors.motor.execution import Execution
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Actions
@@ -111,6 +111,6 @@ class Motor(Module):
     def _refuse_outside(self, states: Array, active: Array) -> None:
         agent, space = self.binding.agent, self.binding.actions
         if (row := space.first_outside(self._actions, active)) is not None:
-            action = actions_of(agent)[states[row]]
+            action = agent.actions[states[row]]
             cause = f"for agent {self.cohort.agents[row]}, {space.refusal(self._actions[row])}"
             raise agent.file.mistake(action.place if action else ("motor",), cause)

@@ -19,6 +19,8 @@ class Conditions(NamedTuple):
     """H + H_I and K + K_I for each agent and literal, but for those in `Watch`. No rows if the learner is off."""
     prior: Array
     threshold: float
+    increment: float
+    """Of a count, at a check: 0 if it does not learn."""
     scratch: Array
 
 
@@ -41,8 +43,9 @@ def priors(agent: Agent) -> Array:
 
 def new_conditions(agent: Agent, agents: int, learners: int) -> Conditions:
     prior = priors(agent)
-    threshold = agent.sections.sensing.condition_threshold
-    return Conditions(np.tile(prior[:-1], (learners, 1, 1)), prior, threshold, np.zeros((2, agents), bool))
+    sensing, counts = agent.sections.sensing, np.tile(prior[:-1], (learners, 1, 1))
+    increment = float(learners > 0 and sensing.learn)
+    return Conditions(counts, prior, sensing.condition_threshold, increment, np.zeros((2, agents), bool))
 
 
 def new_watch(table: StateTable, agents: int) -> Watch:
@@ -95,7 +98,7 @@ def check_literals(
 ) -> None:
     """Checks every literal whose sensors have been read, due or not. Leaves in `broken` whether one failed."""
     known, holds = conditions.scratch[0], conditions.scratch[1]
-    increment = 1.0 if len(conditions.counts) else 0.0
+    increment = conditions.increment
     for agent in agents:
         broken[agent] = False
     for slot in range(len(watch.test)):

@@ -91,7 +91,7 @@ def _check_successors(tracking: Tracking, agents: range) -> None:
     broken, contested = tracking.broken, tracking.contested
     for agent in agents:
         contested[agent] = broken[agent]
-    for rival in range(len(tracking.table.priority)):
+    for rival in range(len(tracking.table.wins_a_tie)):
         matches = tracking.tests[rival]
         for agent in agents:
             contested[agent] |= tracking.overdue[agent] & matches[agent] & (tracking.state[agent] != np.int16(rival))

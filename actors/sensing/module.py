@@ -9,10 +9,11 @@ from icarus.actors.sensing.arguments import Instantiation, standing_sensors
 from icarus.actors.sensing.buffer import request_unread, take_readings
 from icarus.actors.sensing.experience import Experience
 from icarus.actors.sensing.facts import SensedFacts
+from icarus.actors.sensing.learners import Learners
 from icarus.actors.sensing.state_table import tabulate
 from icarus.actors.sensing.tracking import lasting_arrays, new_tracking
 from icarus.environments.binding import Binding
-from icarus.environments.messages import Percepts, Readings, Reads
+from icarus.environments.messages import Feedback, Percepts, Readings, Reads
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
@@ -21,16 +22,17 @@ from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays, s
 
 class Sensing(Module):
     """A tick calls `sense`; or, if the environment is read on request, `begin`, `ask` three times and `conclude`.
+    The policy `predictive` asks for all at once, and has no `ask`.
 
     Before that come, as far as the agent needs them: `hold` and `believe` for recognition; `glance` and `note` for
     the sensors that every step needs; `report`, or `brief` if it chooses its goals, and `follow` for planning.
-    An arm adds `feel`, and a shared memory `share` and `adopt`.
+    An arm adds `feel`, learning priorities `credit`, and a shared memory `share` and `adopt`.
     """
 
     def __init__(self, cohort: Cohort, binding: Binding) -> None:
         self.cohort, self.binding = cohort, binding
         agent, count = binding.agent, len(cohort.agents)
-        table, tests = tabulate(agent)
+        table, tests = tabulate(agent, count)
         self._evaluator = Evaluator(agent.expressions, count, tests=tests)
         self._tracking = new_tracking(agent, table, self._evaluator.tests)
         self._held = np.zeros((count, len(agent.sensors)))
@@ -39,11 +41,8 @@ class Sensing(Module):
         self._active, self._first = np.zeros(count, bool), np.zeros(count, bool)
         self._round = self._unmatched = 0
         own_motor = agent.sections.modules.motor is not None
-        actions = [action for action in (agent.idle, *(state.action for state in agent.states)) if action]
         self._limb = agent.limb
-        self._shares_readings = (
-            own_motor or agent.limb or any(agent.expressions.columns_of(*action.parts) for action in actions)
-        )
+        self._shares_readings = own_motor or agent.limb or agent.acts_by_formula
         self._with_beliefs: Array | None = np.zeros((count, agent.expressions.column_count))
         if agent.expressions.column_count == len(agent.sensors):
             self._with_beliefs = None
@@ -56,10 +55,13 @@ class Sensing(Module):
         self._facts = agent.planning and SensedFacts(agent, cohort.agents)
         self._arguments = Instantiation(agent, cohort.agents) if agent.planning or agent.arguments.gates else None
         self._experience, self._tick = Experience(agent), cohort.start
-        if binding.memory and self._experience.keys:
-            stored = saved.read(binding.memory).sensing
+        self._learners = Learners(agent, self._tracking, cohort.agents, cohort.seed)
+        self._prediction, self._priorities = self._learners.prediction, self._learners.priorities
+        if binding.memory and (self._experience.keys or self._prediction or self._priorities):
+            memory = saved.read(binding.memory)
             agents = None if agent.sections.memory.scope == "shared" else cohort.agents
-            self._experience.put(self._tracking, statistics.share_of(stored, self._experience.keys, agents))
+            self._experience.put(self._tracking, statistics.share_of(memory.sensing, self._experience.keys, agents))
+            self._learners.start_from(memory.know_how)
         self._needs_a_state = agent.idle is None and not own_motor
         kernels.load(cycle.run_rounds, self._tracking, self._active, self._active, 0, 0)
         kernels.load(request_unread, self._tracking.wanted, self._reads, self._request)
@@ -113,6 +115,9 @@ class Sensing(Module):
     def sense(self, percepts: Percepts) -> tuple[Situation, Reads]:
         values = shaped(percepts.values, self._held.shape, float, "the percepts' values")
         readings = Readings(values)
+        if self._prediction:
+            self.begin(percepts)
+            return self.conclude(readings)
         if self._evaluator.calls_user_code:
             # A user's function could leak, or choke on, a value that was not asked for, so it never sees one.
             self.begin(percepts)
@@ -126,7 +131,11 @@ class Sensing(Module):
 
     def begin(self, percepts: Percepts) -> Reads:
         self._open(percepts)
-        self._run_rounds(1)
+        if self._prediction:
+            self._prediction.choose(self._active, self._begins_episode, self._held, self._with_beliefs, self._reads)
+            self._request[:] = self._reads & ~self._with_arm if self._arguments or self._limb else self._reads
+        else:
+            self._run_rounds(1)
         return Reads(self._request)
 
     def ask(self, readings: Readings) -> Reads:
@@ -137,6 +146,11 @@ class Sensing(Module):
 
     def conclude(self, readings: Readings) -> tuple[Situation, Reads]:
         self._take(readings)
+        if self._prediction:
+            self._prediction.take(self._active, self._reads, self._held)
+            self._evaluator.evaluate(believed := self._and_beliefs(self._held))
+            self._unmatched = cycle.run_rounds(self._tracking, self._active, self._first, 0, cycle.ROUNDS)
+            self._prediction.note_actions(believed)
         if self._unmatched and self._needs_a_state:
             row = int((self._active & (self._tracking.state == NO_STATE)).argmax())
             agent = self.binding.agent
@@ -150,6 +164,10 @@ class Sensing(Module):
         shared = self._and_beliefs(self._held) if self._shares_readings else None
         beginnings = (self._begins_episode, self._first) if self._limb else ()
         return Situation(self._active, self._tracking.state, shared, *beginnings), Reads(self._reads)
+
+    def credit(self, feedback: Feedback) -> None:
+        if self._priorities and feedback.values is not None:
+            self._priorities.credit(self._active, feedback.values)
 
     def share(self) -> Counts:
         self._tick += 1
@@ -169,7 +187,7 @@ class Sensing(Module):
             if self._limb and self._with_beliefs is not None
             else {}
         )
-        return {"held": self._held, **felt, **lasting_arrays(self._tracking)}
+        return {"held": self._held, **felt, **lasting_arrays(self._tracking), **self._learners.arrays()}
 
     def restore(self, saved: Rows) -> None:
         restore_arrays(Sensing.save(self), saved)
@@ -188,17 +206,21 @@ class Sensing(Module):
 
     def _take_standing(self, percepts: Percepts) -> None:
         if self._limb and self._with_beliefs is not None:
-            self._begins_episode, self._with_beliefs[percepts.first, self._limb.columns] = percepts.first.copy(), 0
+            self._with_beliefs[percepts.first, self._limb.columns] = 0
         if percepts.values is not None and self._standing.any():
             self.glance(percepts)
             self._take(Readings(shaped(percepts.values, self._held.shape, float, "the percepts' values")))
 
     def _open(self, percepts: Percepts) -> None:
         self._active[:], self._first[:] = percepts.active, percepts.first
+        if self._limb or self._prediction:
+            self._begins_episode = self._first.copy()
         self._reads.fill(False)
         self._round = 0
         if (self._limb or self._arguments) and not self._facts:  # or `report` has taken them
             self._take_standing(percepts)
+        if self._priorities:
+            self._priorities.renew(self._active, self._first)
         if self._arguments:
             self._first |= self._arguments.bind(percepts, self._and_beliefs(self._held), self._tracking.state)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icarus.knowledge.agent import Agent
+from icarus.runtime.kernels import inlined, unsigned
 from icarus.runtime.module import Array
 
 
@@ -22,19 +23,21 @@ class StateTable(NamedTuple):
     ranking: Array
     """The states from highest priority to lowest, and in the file's order among equals."""
     priority: Array
-    displaces: Array
-    """`displaces[s, t]`: if its successor `t` matches, `s` gives way even though its own conditions still hold."""
+    stride: int
+    """These two have a row for each agent if this is 1, and one for all if it is 0."""
+    wins_a_tie: Array
+    """`wins_a_tie[s, t]`: if its successor `t` matches and has the same priority, `s` gives way."""
 
 
-def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
+def tabulate(agent: Agent, agents: int) -> tuple[StateTable, list[int]]:
     """The table, and the expressions that are its tests."""
     states, sensors_of = agent.states, agent.expressions.sensors_of
     literals = [literal.test for state in states for literal in state.conditions + state.effects]
     literals.append(agent.expressions.all_of([]))
     distinct = {test: len(states) + order for order, test in enumerate(dict.fromkeys(literals))}
-    priority = np.array([state.priority for state in states], float)
+    stride = int(agent.sections.sensing.learn_priorities)
+    priority = np.tile(np.array([state.priority for state in states], float), (agents if stride else 1, 1))
     wins_a_tie = np.tri(len(states), k=-1, dtype=bool) | [[state.successors is not None] for state in states]
-    displaces = (priority > priority[:, None]) | ((priority == priority[:, None]) & wins_a_tie)
     count = len(agent.sensors)
     table = StateTable(
         first_literal=np.cumsum([0, *(len(state.conditions + state.effects) for state in states)]),
@@ -45,9 +48,15 @@ def tabulate(agent: Agent) -> tuple[StateTable, list[int]]:
         all_sensors=_words([(1 << count) - 1], count)[0],
         ranking=np.argsort(-priority, kind="stable").astype(np.uint32),
         priority=priority,
-        displaces=displaces,
+        stride=stride,
+        wins_a_tie=wins_a_tie,
     )
     return table, [*(state.match for state in states), *distinct]
+
+
+@inlined
+def row_of(table: StateTable, agent: int) -> int:
+    return unsigned(agent) * unsigned(table.stride)
 
 
 def _words(sets: Sequence[int], sensors: int) -> Array:

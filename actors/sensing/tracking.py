@@ -7,7 +7,7 @@ import numpy as np
 from icarus.actors.messages import NO_STATE
 from icarus.actors.sensing.conditions import Conditions, Watch, new_conditions, new_watch
 from icarus.actors.sensing.durations import Durations, new_durations
-from icarus.actors.sensing.state_table import StateTable, tabulate
+from icarus.actors.sensing.state_table import StateTable
 from icarus.actors.sensing.successors import Successors, new_successors
 from icarus.knowledge.agent import Agent
 from icarus.runtime.module import Array
@@ -18,6 +18,7 @@ class Tracking(NamedTuple):
     selective: bool
     """If not, everything is read and checked once in `period` steps."""
     period: int
+    learns: bool
     conditions: Conditions
     durations: Durations
     successors: Successors
@@ -56,6 +57,7 @@ def new_tracking(agent: Agent, table: StateTable, tests: Array) -> Tracking:
         table,
         selective,
         period=(settings.every or 1) if settings.policy == "every" else 1,
+        learns=settings.learn,
         conditions=new_conditions(agent, count, count if selective and settings.learn_conditions else 0),
         durations=new_durations(agent, count if selective and settings.learn_durations else 0),
         successors=new_successors(agent, count if selective and settings.learn_successors else 0),
@@ -74,13 +76,6 @@ def new_tracking(agent: Agent, table: StateTable, tests: Array) -> Tracking:
         broken=np.zeros(count, bool),
         contested=np.zeros(count, bool),
     )
-
-
-def bytes_per_agent(agent: Agent) -> int:
-    """A lower bound on a run's memory."""
-    table, tests = tabulate(agent)
-    tracking = new_tracking(agent, table, np.zeros((len(tests), 1), bool))
-    return sum(array.nbytes for array in (tracking.tests, *lasting_arrays(tracking).values()))
 
 
 def lasting_arrays(tracking: Tracking) -> dict[str, Array]:

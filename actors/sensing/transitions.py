@@ -5,6 +5,7 @@ import numpy as np
 from icarus.actors.messages import NO_STATE
 from icarus.actors.sensing.conditions import start_watching, stop_watching
 from icarus.actors.sensing.durations import age_for_successors, count_duration
+from icarus.actors.sensing.state_table import row_of
 from icarus.actors.sensing.successors import count_succession, is_likely
 from icarus.actors.sensing.tracking import Tracking
 from icarus.runtime.kernels import inlined
@@ -15,18 +16,19 @@ from icarus.runtime.prefetch import prefetch
 def best_successor(tracking: Tracking, agent: int, broken: bool) -> int:
     """The likely successor that takes over, or NO_STATE."""
     table, matches, state = tracking.table, tracking.tests, tracking.state[agent]
-    for rival in table.ranking:
+    priority = table.priority[row_of(table, agent)]
+    for rival in table.ranking[row_of(table, agent)]:
         # Whether an unlikely rival matches is not known, and either answer leads to the next.
         if matches[rival, agent] and is_likely(tracking.successors, agent, state, rival):
-            tied = table.priority[rival] == table.priority[state]
-            if broken or table.displaces[state, rival] or (tied and not matches[state, agent]):
+            wins_a_tie = table.wins_a_tie[state, rival] or not matches[state, agent]
+            if broken or priority[rival] > priority[state] or (priority[rival] == priority[state] and wins_a_tie):
                 return np.int64(rival)  # type: ignore[return-value]
     return NO_STATE
 
 
 @inlined
 def best_match(tracking: Tracking, agent: int) -> int:
-    for state in tracking.table.ranking:
+    for state in tracking.table.ranking[row_of(tracking.table, agent)]:
         if tracking.tests[state, agent]:
             return np.int64(state)  # type: ignore[return-value]
     return NO_STATE
@@ -47,7 +49,7 @@ def enter(tracking: Tracking, agent: int, state: int) -> None:
     tracking.state[agent] = state
     # A state that is picked again after a failed effect goes on: there are no self transitions.
     if state != previous:
-        if previous != NO_STATE:
+        if previous != NO_STATE and tracking.learns:
             count_duration(tracking.durations, agent, previous, tracking.age[agent])
             if state != NO_STATE:
                 count_succession(tracking.successors, agent, previous, state)
@@ -64,9 +66,10 @@ def enter(tracking: Tracking, agent: int, state: int) -> None:
 @inlined
 def _successor_sensors(tracking: Tracking, agent: int, state: int, word: int) -> np.uint64:
     table, sensors = tracking.table, np.uint64(0)
-    for rival in range(len(table.priority)):
+    priority = table.priority[row_of(table, agent)]
+    for rival in range(len(priority)):
         # A peer that cannot displace the state takes over if the state no longer matches, so that is read too.
-        needs_own = (table.priority[rival] == table.priority[state]) & ~table.displaces[state, rival]
+        needs_own = (priority[rival] == priority[state]) & ~table.wins_a_tie[state, rival]
         needed = table.condition_sensors[rival, word] | table.condition_sensors[state, word] * np.uint64(needs_own)
         sensors |= needed * np.uint64(is_likely(tracking.successors, agent, state, rival))
     return sensors

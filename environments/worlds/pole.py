@@ -33,6 +33,9 @@ class _Poles(NamedTuple):
     tau: float
     cycles: int
     disturbance: float
+    noise: float
+    shown: Array
+    """The motion itself, unless there is noise."""
 
 
 class Pole(Environment):
@@ -44,7 +47,8 @@ class Pole(Environment):
     Measures: `error`, the absolute angle.
     Episodes: start at rest within 0.1 rad of upright; terminated at 1.571 rad, truncated after `cycles` steps.
     Options: `cycles`; `tau`, the seconds in a step; `disturbance`, the chance in each step of an outside force
-    twice the agent's, in a random direction.
+    twice the agent's, in a random direction; `noise`, the deviation of the angle's readings. That of the velocity's
+    is 10 times as much, and of the acceleration's 100 times.
     """
 
     observation_size = 3
@@ -52,14 +56,21 @@ class Pole(Environment):
     measures = ("error",)
 
     def __init__(
-        self, worlds: range, seed: int, cycles: int = 100, tau: float = 0.005, disturbance: float = 0.0
+        self,
+        worlds: range,
+        seed: int,
+        cycles: int = 100,
+        tau: float = 0.005,
+        disturbance: float = 0.0,
+        noise: float = 0.0,
     ) -> None:
         require_wholes(cycles=(cycles, 1, LARGE))
         require(type(tau) in (int, float) and 0 < tau <= 1, "tau", f"above 0 and at most 1, not {tau!r}")
-        require_shares(disturbance=disturbance)
+        require_shares(disturbance=disturbance, noise=noise)
         count = len(worlds)
         arrays = np.zeros((count, 3)), np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros((4, BLOCK))
-        self._poles = _Poles(*arrays, seed, worlds.start, float(tau), cycles, float(disturbance))
+        shown = np.zeros((count, 3)) if noise else arrays[0]
+        self._poles = _Poles(*arrays, seed, worlds.start, float(tau), cycles, float(disturbance), float(noise), shown)
         self._outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), np.zeros((count, 1)))
 
     def reset(self, worlds: Array) -> None:
@@ -67,14 +78,14 @@ class Pole(Environment):
         _reset(self._poles, worlds)
 
     def observe(self) -> Array:
-        return self._poles.motion
+        return self._poles.shown
 
     def step(self, actions: Array, active: Array) -> Outcome:
         _step(self._poles, actions, active, self._outcome)
         return self._outcome
 
     def save(self) -> Rows:
-        return {"motion": self._poles.motion, "cycle": self._poles.cycle, "draws": self._poles.draws}
+        return {name: getattr(self._poles, name) for name in ("motion", "shown", "cycle", "draws")}
 
     def restore(self, saved: Rows) -> None:
         restore_arrays(self.save(), saved)
@@ -93,6 +104,15 @@ def _reset(poles: _Poles, worlds: Array) -> None:
             poles.motion[row, _ANGLE] = 0.2 * _draw(poles, row) - 0.1
             poles.motion[row, _VELOCITY] = poles.motion[row, _ACCELERATION] = 0.0
             poles.cycle[row] = 0
+            if poles.noise > 0:
+                _blur(poles, row)
+
+
+@inlined
+def _blur(poles: _Poles, row: int) -> None:
+    for sensor in range(3):
+        normal = math.sqrt(-2 * math.log(1 - _draw(poles, row))) * math.cos(2 * math.pi * _draw(poles, row))
+        poles.shown[row, sensor] = poles.motion[row, sensor] + poles.noise * 10.0**sensor * normal
 
 
 @inlined
@@ -136,6 +156,10 @@ def _step(poles: _Poles, actions: Array, active: Array, outcome: Outcome) -> Non
         for lane, row in enumerate(rows):
             if active[row]:
                 _move(poles, row, accelerations[lane], outcome)
+        if poles.noise > 0:
+            for row in rows:
+                if active[row]:
+                    _blur(poles, row)
 
 
 @inlined

@@ -115,7 +115,7 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a memory holds: its tree of concepts, sensing statistics, plan cases and places."""
-    from icarus.actors.memory import cases, saved, saved_charts, statistics
+    from icarus.actors.memory import cases, know_how, saved, saved_charts, statistics
     from icarus.actors.memory.hierarchies import OBJECTS, PARTS
     from icarus.actors.memory.reading import Hierarchy
     from icarus.concepts import outline, storage
@@ -139,9 +139,10 @@ def show(
     plans = {name: cases.summary(dump) for name, dump in shelves.items() if dump}
     own = content.charts if agent is None or not content.charts else [content.charts[agent % len(content.charts)]]
     places = saved_charts.summary(chart) if (chart := saved_charts.fullest(own)) else []
+    ranking = know_how.ranking(content.know_how.get("priorities"), agent)
     if as_json:
         described = {title: outline.as_json(top) for title, top in trees.items()}
-        others = {"sensing": sensing, "plans": plans, "places": places}
+        others = {"sensing": sensing, "ranking": ranking, "plans": plans, "places": places}
         print(json.dumps({"hierarchies": content.hierarchies, **described, **others}))
         return
     if content.hierarchies > 1 and agent is None:
@@ -150,6 +151,10 @@ def show(
         print(outline.as_text(trees))
     for line in statistics.in_words(sensing):
         print(printable(line))
+    if ranking:
+        print(printable(f"states by learned priority: {', '.join(ranking)}"))
+    if models := content.know_how.get("models"):
+        print(printable(f"models of the sensors {', '.join(models.sensors)}"))
     for name, facts in plans.items():
         print(printable(f"plans for {name}: {facts['cases']:,} cases"))
         for each in facts["telling"]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 EXPERIMENTS = {
     "goal-generation": ("goal_trees", "fire_world"),
     "motor-skills": ("motor_skills",),
+    "selective-sensing": ("learned_sensing", "future_sensing"),
     "whole-agent": ("whole_agent", "tracks"),
 }
 """Each is some modules with `PARTS`: functions of the findings and the number of repeats."""

@@ -1,21 +1,23 @@
-PYTHON ?= python3
+# Ray has no build for a later Python yet.
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: run test cluster-test lint setup
 
 run: setup
 	$(BIN)/icarus run forager --agents 1000 --episodes 6 --layout packed
 
-test: setup examples/tank/node_modules
+test: setup .venv/.testable examples/tank/node_modules
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # It needs root. `make cluster-test KILLS=100` is the long version.
-cluster-test: setup .tools/bin/weed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[cluster]"
+cluster-test: setup .venv/.testable .tools/bin/weed
+	$(INSTALL) --editable ".[cluster]"
 	unshare --net --mount $(BIN)/pytest tests/cluster
 
-lint: setup
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[lint]"
+lint: .venv/.testable
+	$(INSTALL) --editable ".[lint]"
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -36,9 +38,16 @@ examples/tank/node_modules: examples/tank/package.json
 	$(BIN)/icarus check forager
 	@touch $@
 
+# Box2D is built from source, by a C++ compiler and by a SWIG that an isolated build could not run.
+.venv/.testable: .venv/.installed
+	$(INSTALL) swig setuptools
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(INSTALL) --no-build-isolation "gymnasium[box2d]"
+	$(INSTALL) --editable ".[test]"
+	@touch $@
+
 .venv/.installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit("ICARUS needs Python 3.11 or later; try: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c '' || { echo "ICARUS needs Python 3.14; say where it is with: make PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv .venv
 	@echo "Installing ICARUS and its dependencies into .venv, which takes about a minute"
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[test]"
+	$(INSTALL) --editable .
 	@touch $@

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from icarus.actors.messages import Briefing, News
@@ -15,7 +15,6 @@ from icarus.knowledge.logic import Atom
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.wire import sealed, unsealed
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _NO_CHANGE = sealed(((), ()))
 _REMEMBERED, _FACTS_REMEMBERED, _FACTS_AN_AGENT, _FACTS_A_VIEW_COSTS = 1 << 16, 600_000, 300, 50
 
@@ -83,7 +82,7 @@ class _KnownViews:
         self.after, self._universe = self.memoized(self._view_after), self.memoized(self._universe_of)
         self.blank = View(NO_SETTING, Facts(), Facts(), Universe(self.problems.base), Facts())
 
-    def memoized(self, function: Function) -> Function:
+    def memoized[Function: Callable[..., Any]](self, function: Function) -> Function:
         """For a function of views. What it remembers is let go when they take up too much room."""
         self._memos.append(memo := lru_cache(_REMEMBERED)(function))
         return cast(Function, memo)

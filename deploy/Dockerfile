@@ -1,5 +1,5 @@
 # From the top of the repository: docker build -f deploy/Dockerfile -t icarus .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim
 
 # KubeRay's probes call wget.
 RUN apt-get update && apt-get install --yes --no-install-recommends wget && rm -rf /var/lib/apt/lists/*

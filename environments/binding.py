@@ -51,6 +51,8 @@ class Binding:
     """The goal generators', dumped."""
     schemas: Sequence[tuple[str, Array]] = ()
     """The movements that the agent has been shown, each with its skill."""
+    traced: tuple[int, ...] = ()
+    """The agents whose every step is recorded."""
 
     @property
     def plans_aside(self) -> bool:

@@ -51,7 +51,7 @@ class Metronome:
 class SimulatorClock:
     """Each state that the simulator sends is a step that it has taken."""
 
-    def __init__(self, link: "Link") -> None:
+    def __init__(self, link: Link) -> None:
         self._link = link
 
     def overdue(self) -> int:

@@ -1,6 +1,7 @@
 """The account of what each agent did: its running hash, its current episode and its totals."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,17 @@ from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel
 from icarus.runtime.module import Array, Rows
 from icarus.runtime.randomness import mix, mix_number
 
-FIXED_COLUMNS = ("agent", "episode", "steps", "return", "terminated", "truncated", "interrupted", "sensing_cost")
+FIXED_COLUMNS = (
+    "agent",
+    "episode",
+    "steps",
+    "return",
+    "terminated",
+    "truncated",
+    "interrupted",
+    "sensing_cost",
+    "hash",
+)
 
 # A tally has these rows, then one for each sensor's reads, then one for each measure's sum; and a column per agent.
 _STEPS, _RETURN, _READS = 0, 1, 2
@@ -115,6 +126,14 @@ class Ledger:
         self._interrupted[rows] += 1
         return episodes
 
+    def describe(self, row: int) -> dict[str, Any]:
+        steps, earned = self._tally[[_STEPS, _RETURN], row].tolist()
+        return {
+            "episode": int(self.finished[row] + self._interrupted[row]),
+            "episode_step": int(steps),
+            "return": earned,
+        }
+
     def totals(self) -> Rows:
         whole_run = self._closed + self._tally
         sensors = len(self._costs)
@@ -141,6 +160,7 @@ class Ledger:
             truncated,
             ~(terminated | truncated),
             self._cost(tally),
+            self._trace[rows],
         )
         return {
             **dict(zip(FIXED_COLUMNS, fixed, strict=True)),

@@ -43,6 +43,8 @@ class Feedback(NamedTuple):
 
     values: Array | None
     """The reward, the parts of the action, and the environment's measures. None if the world has failed to step."""
+    ended: Array | None = None
+    """The agents whose episode has."""
 
 
 class Actions(NamedTuple):

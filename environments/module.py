@@ -124,6 +124,15 @@ class EnvironmentModule(Module):
     def totals(self) -> Rows:
         return self._ledger.totals()
 
+    def describe(self, row: int) -> dict[str, Any]:
+        return self._ledger.describe(row)
+
+    def render(self, row: int) -> Array | None:
+        picture = self._world.render(row)
+        if picture is not None and not (np.ndim(picture) == 3 and np.shape(picture)[2] == 3 and np.size(picture)):
+            raise RunFailed(f"render() must return rows of red, green and blue, not the shape {np.shape(picture)}")
+        return None if picture is None else np.asarray(picture, np.uint8)
+
     def close(self) -> None:
         self._world.close()
 
@@ -143,7 +152,8 @@ class EnvironmentModule(Module):
     def _step(self, actions: Array, reads: Array) -> None:
         outcome, self._has_stepped = self._checked(self._world.step(actions, self._active)), True
         if self._gives_feedback:  # a reset may reuse the outcome's arrays
-            self._feedback = Feedback(np.column_stack([outcome.reward, actions, np.asarray(outcome.measures)]))
+            values = np.column_stack([outcome.reward, actions, np.asarray(outcome.measures)])
+            self._feedback = Feedback(values, outcome.terminated | outcome.truncated)
         if self._ledger.enter_step(self._active, actions, reads, outcome):
             ended = self._active & (outcome.terminated | outcome.truncated)
             episodes, earlier = self._ledger.finish(np.flatnonzero(ended), outcome), self._unreported

@@ -93,5 +93,9 @@ class Environment(ABC):
     def restore(self, saved: Rows) -> Array | None:
         """Takes up what `save` gave for these worlds. Returns a flag for each that could not be, if any."""
 
+    def render(self, agent: int) -> Array | None:
+        """A picture of the world of the agent in this row: height by width by 3 bytes. It must not change the world."""
+        return None
+
     def close(self) -> None:  # noqa: B027
         """Lets go of outside resources."""

@@ -30,8 +30,11 @@ class SceneWatch:
             raise RunFailed("scenes() must give an icarus.Scene for each agent")
         changes: list[SceneChange] = []
         # Most are as they were, which is found out without a loop in Python.
-        has_other_facts = map(is_not, map(_FACTS, scenes), self._facts)
-        for row in compress(count(), map(or_, has_other_facts, map(ne, map(_SETTING, scenes), self._settings))):
+        has_other_facts = map(is_not, map(_FACTS, scenes), self._facts, strict=False)
+        for row in compress(
+            count(),
+            map(or_, has_other_facts, map(ne, map(_SETTING, scenes), self._settings, strict=False), strict=False),
+        ):
             scene = scenes[row]
             try:
                 facts, before, setting = frozenset(scene.facts), self._facts[row], None
@@ -50,7 +53,7 @@ class SceneWatch:
     def _sealed(self, row: int, gained: frozenset[Atom], lost: frozenset[Atom]) -> bytes:
         try:
             return sealed((tuple(gained), tuple(lost)))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise RunFailed(f"scenes(), for agent {self._agents[row]}: a fact must be a tuple of str") from None
 
 

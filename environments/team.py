@@ -12,7 +12,7 @@ from icarus.environments.module import EnvironmentModule
 from icarus.runtime.module import Cohort, Module, Rows, restore_arrays, section_of
 from icarus.runtime.roles import of_role
 
-_FOR_EACH_ROLE = ("observe", "read", "feed_back")
+_FOR_EACH_ROLE = ("observe", "read", "feed_back", "describe", "render")
 
 
 class Team(Module):

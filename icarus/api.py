@@ -1,16 +1,13 @@
 """What the command line does, for Python."""
 
 import sys
-import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icarus import agents as agent_files
-from icarus.knowledge.agent_file import read_text
-from icarus.knowledge.planning_options import with_absolute_paths
+from icarus.requests import request
 from icarus.result import Result
 from icarus.runtime import cluster
 from icarus.runtime.checkpoints import Checkpoints
@@ -19,7 +16,7 @@ from icarus.runtime.layouts import Layout
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.runtime.storage import Location, Place
-from icarus.settings import AGENT, DEFAULT_STEPS, Settings, digest
+from icarus.settings import AGENT, DEFAULT_STEPS, Settings
 
 if TYPE_CHECKING:
     from icarus.knowledge.agent import Agent
@@ -40,6 +37,8 @@ def run(
     overrides: Mapping[str, Any] | None = None,
     address: str | None = None,
     detach: bool = False,
+    trace: Iterable[int] = (),
+    render: Place | None = None,
     progress: bool = False,
     on_start: Callable[[Path | str], object] | None = None,
 ) -> Result:
@@ -49,27 +48,24 @@ def run(
     `memory` is a saved one to start from, which is left as it is; what the run learns goes to `memory` in its folder.
     `address` is that of a running Ray to use. `on_start` is called with the run folder before the first step.
     With `detach` it returns at the first checkpoint, and the run goes on.
+    `trace` has the agents whose every step is to be recorded, and `render` a file for an animation of agent 0.
     Ctrl-C writes a checkpoint and then raises KeyboardInterrupt.
     """
     from icarus import run_memory
     from icarus.actors.memory import saved
     from icarus.launcher import launch
-    from icarus.run_plan import planned
-    from icarus.teaching import taught
+    from icarus.run_plan import planned_from
 
     steps = DEFAULT_STEPS if steps is None and episodes is None else steps
-    spread = {"layout": layout, "cohorts": cohorts, "shards": shards}
-    settings, text = _request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, **spread)
+    spread = {"layout": layout, "cohorts": cohorts, "shards": shards, "trace": list(trace)}
+    settings, text = request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, **spread)
     _check_detaching(settings, detach)
-    with cluster.connected(address), planned(settings, text) as plan, ExitStack() as plans:
-        starts = {} if memory is None else run_memory.open_starts(Location.of(memory), plan.bindings, plan.worlds)
-        inherited: dict[str, Any] = {}
-        for role, binding in plan.bindings.items():
-            taught(binding, starts.get(role) or saved.Memory())  # finds what is missing before there is a folder
-            inherited |= run_memory.inherited_options(starts.get(role) or saved.Memory(), role, binding.agent)
-        if inherited:
-            settings = settings.changed(overrides=settings.overrides | inherited)
-            plan = plans.enter_context(planned(settings, text))
+    start = None if memory is None else Location.of(memory)
+    with cluster.connected(address), planned_from(start, settings, text) as (plan, starts):
+        if render is not None:
+            from icarus.explaining.animation import check_request
+
+            check_request(Path(render), plan.can_be_replayed and not detach)
         counts = {role: plan.worlds * binding.agents_per_world for role, binding in plan.bindings.items()}
         name = Path(settings.agent).stem
         if plan.ships_to(None if out is None else Location.of(out)):
@@ -79,8 +75,13 @@ def run(
             (folder.location / AGENT).write(text.encode())
             for role in list(starts):
                 (file := folder.location / of_role(run_memory.START, role)).write(saved.encode(starts.pop(role), file))
-            settings.changed(agents_by_role=counts).write(folder.location)
+            found = {"links": plan.graph.links, "can_be_replayed": plan.can_be_replayed}
+            plan.settings.changed(agents_by_role=counts, **found).write(folder.location)
             launch(plan, folder, lock, None, progress=progress, detach=detach, on_start=on_start)
+    if render is not None:
+        from icarus.explaining.animation import render as animate
+
+        animate(folder.location.for_users, render)
     return Result.read(folder)
 
 
@@ -118,7 +119,7 @@ def resume(
                 raise UsageError(f"steps: is the new total, and {location} has taken {taken:,} already")
         unexported = (location / EXPORT_DUE).exists()
         if before.state != "finished" or before.checkpoint != start or steps not in (None, start) or unexported:
-            with cluster.connected(address), stored(location, settings) as request, planned(*request) as plan:
+            with cluster.connected(address), stored(location, settings) as asked, planned(*asked) as plan:
                 settings.write(location)
                 plan = replace(plan, has_originals=plan.settings == settings)
                 launch(plan, folder, lock, before, progress=progress, detach=detach)
@@ -127,13 +128,7 @@ def resume(
 
 def stop(run: Place) -> Result:
     """Ends a run that is going, from any process, and waits for its last checkpoint."""
-    folder, said = RunFolder.open(run), None
-    if folder.written_status().state == "running":
-        folder.request_stop()
-    while (now := folder.status()).state == "running" or folder.is_beating():
-        if now.message not in (None, said):
-            print(said := now.message, file=sys.stderr)
-        time.sleep(folder.poll_seconds)
+    (folder := RunFolder.open(run)).stop_and_wait()
     return Result.read(folder)
 
 
@@ -159,15 +154,13 @@ def load(run: Place) -> Result:
     return Result.read(RunFolder.open(run))
 
 
-def check(
-    agent: Place, *, overrides: Mapping[str, Any] | None = None, address: str | None = None
-) -> "dict[str, Agent]":
+def check(agent: Place, *, overrides: Mapping[str, Any] | None = None, address: str | None = None) -> dict[str, Agent]:
     """Raises UsageError at the first mistake in an agent file, or broken rule of its environment, which it steps."""
     from icarus.checking import check_plan
     from icarus.run_plan import planned
 
-    request = _request(agent, overrides, agents=None, steps=None, episodes=None, seed=0, layout="split", cohorts=None)
-    with cluster.connected(address), planned(*request) as plan:
+    asked = request(agent, overrides, layout="split")
+    with cluster.connected(address), planned(*asked) as plan:
         check_plan(plan)
         return {role: binding.agent for role, binding in plan.bindings.items()}
 
@@ -193,16 +186,3 @@ def new(name: Place, *, template: str | None = None) -> Path:
 def _check_detaching(settings: Settings, detach: bool) -> None:
     if detach and settings.layout == "inline":
         raise UsageError("detach: an `inline` run is in the calling process; take the layout `split` or `packed`")
-
-
-def _request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) -> tuple[Settings, str]:
-    path = agent_files.find(Path(agent).expanduser())
-    text = read_text(path)
-    settings = Settings.checked(
-        agent=str(Path(agent)),
-        agent_sha256=digest(text),
-        code_folder=None if path in agent_files.BUILT_IN.values() else str(path.resolve().parent),
-        overrides=with_absolute_paths(overrides or {}),
-        **options,
-    )
-    return settings, text

@@ -4,8 +4,7 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,14 +12,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import icarus
-from icarus.commands import JsonOption
+from icarus.commands import AddressOption, AgentArgument, JsonOption, RunArgument, SetOption, parsed, stdout_reserved
 from icarus.concepts import commands as concept_commands
 from icarus.experiments import commands as experiment_commands
+from icarus.explaining import commands as explaining_commands
 from icarus.goals import commands as goal_commands
 from icarus.planning import commands as planning_commands
+from icarus.reporting import commands as report_commands
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped, UsageError
 from icarus.runtime.layouts import Layout
 from icarus.skills import commands as skill_commands
+from icarus.sweeps import commands as sweep_commands
 
 if TYPE_CHECKING:
     from icarus.result import Result
@@ -38,21 +40,17 @@ app.add_typer(concept_commands.app, name="concepts")
 app.add_typer(goal_commands.app, name="goals")
 app.add_typer(skill_commands.app, name="skills")
 app.command()(planning_commands.plan)
+app.command()(explaining_commands.explain)
+app.command()(explaining_commands.render)
+app.command()(report_commands.report)
+app.command()(sweep_commands.sweep)
 app.command()(experiment_commands.reproduce)
 
 _INTERRUPTED = 130
 _MOST_EPISODES_PLOTTED, _BARS, _WIDTH = 1_000_000, 10, 40
 
 
-AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
-RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or its s3:// URL.")]
 CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that run side by side.")]
-SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
-]
-AddressOption = Annotated[
-    str | None, typer.Option(help="A running Ray to use, as HOST:PORT or auto.  [default: a private one]")
-]
 _LAYOUT_HELP = "A Ray actor for each module, one for each cohort, or no Ray."
 ShardsOption = Annotated[
     int | None, typer.Option(help="Actors that hold a shared memory. A private one has a shard for each cohort.")
@@ -77,12 +75,21 @@ def run(
     overrides: SetOption = None,
     address: AddressOption = None,
     detach: DetachOption = False,
+    trace: Annotated[list[int] | None, typer.Option(metavar="AGENT", help="Record every step of this agent.")] = None,
+    render: Annotated[Path | None, typer.Option(help="Write an animation of agent 0, as .gif, .webp or .png.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run copies of an agent."""
     options: dict[str, Any] = {"agents": agents, "steps": steps, "episodes": episodes, "seed": seed, "out": out}
-    options |= {"layout": layout, "cohorts": cohorts, "shards": shards, "memory": memory}
-    options |= {"overrides": _parse(overrides), "address": address, "detach": detach, "progress": True}
+    options |= {
+        "layout": layout,
+        "cohorts": cohorts,
+        "shards": shards,
+        "memory": memory,
+        "trace": trace or (),
+        "render": render,
+    }
+    options |= {"overrides": parsed(overrides), "address": address, "detach": detach, "progress": True}
     _report(lambda: icarus.run(agent, **options), as_json)
 
 
@@ -97,7 +104,10 @@ def resume(
     detach: DetachOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Go on from a run's latest checkpoint."""
+    """Go on from a run's latest checkpoint, or with the runs that a sweep has yet to do."""
+    if sweep_commands.is_sweep(run):
+        sweep_commands.go_on(run, address, as_json)
+        return
     options: dict[str, Any] = {"steps": steps, "layout": layout, "cohorts": cohorts, "shards": shards, "progress": True}
     _report(lambda: icarus.resume(run, address=address, detach=detach, **options), as_json)
 
@@ -105,6 +115,9 @@ def resume(
 @app.command()
 def stop(run: RunArgument, as_json: JsonOption = False) -> None:
     """End a run that is going, at a checkpoint."""
+    if sweep_commands.is_sweep(run):
+        sweep_commands.stop(run)
+        return
     _report(lambda: icarus.stop(run), as_json)
 
 
@@ -145,8 +158,8 @@ def check(
     agent: AgentArgument, overrides: SetOption = None, address: AddressOption = None, as_json: JsonOption = False
 ) -> None:
     """Find mistakes in an agent file, and try its environment for a few steps."""
-    with _stdout_reserved():
-        by_role = icarus.check(agent, overrides=_parse(overrides), address=address)
+    with stdout_reserved():
+        by_role = icarus.check(agent, overrides=parsed(overrides), address=address)
     found: dict[str, Any] = {}
     for role, each in by_role.items():
         states, policy = [state.name for state in each.states], each.sections.sensing.policy
@@ -185,30 +198,9 @@ def _resume_command(folder: Path | str) -> str:
     return f"icarus resume {shlex.quote(str(folder))}"
 
 
-def _parse(overrides: list[str] | None) -> dict[str, Any]:
-    from icarus.knowledge.agent_file import parse_override
-
-    return dict(map(parse_override, overrides or ()))
-
-
-@contextmanager
-def _stdout_reserved() -> Iterator[None]:
-    """Sends whatever an environment prints, from Python or not, to standard error."""
-    from icarus.runtime.logs import flush_output
-
-    saved = os.dup(1)
-    os.dup2(2, 1)
+def _report(start: Callable[[], Result], as_json: bool) -> None:
     try:
-        yield
-    finally:
-        flush_output()
-        os.dup2(saved, 1)
-        os.close(saved)
-
-
-def _report(start: Callable[[], "Result"], as_json: bool) -> None:
-    try:
-        with _stdout_reserved():
+        with stdout_reserved():
             result = start()
     except Stopped as stopped:
         if icarus.status(stopped.folder).checkpoint is not None:
@@ -222,7 +214,7 @@ def _report(start: Callable[[], "Result"], as_json: bool) -> None:
         print(f"{result.state}; go on with: {_resume_command(result.folder)}", file=sys.stderr)
 
 
-def _print_summary(result: "Result", as_json: bool) -> None:
+def _print_summary(result: Result, as_json: bool) -> None:
     if interrupted := result.metrics["interrupted_episodes"]:
         print(
             f"warning: {interrupted:,} episodes were interrupted, since their worlds could not be restored on "
@@ -257,7 +249,7 @@ def _print_summary(result: "Result", as_json: bool) -> None:
         print(f"warning: {error}", file=sys.stderr)
 
 
-def _print_curve(result: "Result") -> None:
+def _print_curve(result: Result) -> None:
     episodes = result.episodes[~result.episodes.interrupted]
     count = int(episodes.groupby("agent").episode.max().min()) + 1  # only the quickest agents have had more
     size = -(-count // _BARS)

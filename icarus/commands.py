@@ -1,14 +1,23 @@
 """What the commands have in common."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or its s3:// URL.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
+]
+AddressOption = Annotated[
+    str | None, typer.Option(help="A running Ray to use, as HOST:PORT or auto.  [default: a private one]")
+]
 
 
 @contextmanager
@@ -20,3 +29,24 @@ def compiling() -> Iterator[None]:
         yield
     finally:
         notice.cancel()
+
+
+def parsed(overrides: list[str] | None) -> dict[str, Any]:
+    from icarus.knowledge.agent_file import parse_override
+
+    return dict(map(parse_override, overrides or ()))
+
+
+@contextmanager
+def stdout_reserved() -> Iterator[None]:
+    """Sends whatever an environment prints, from Python or not, to standard error."""
+    from icarus.runtime.logs import flush_output
+
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        flush_output()
+        os.dup2(saved, 1)
+        os.close(saved)

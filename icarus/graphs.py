@@ -10,6 +10,7 @@ from icarus.environments.module import EnvironmentModule
 from icarus.runtime.graph import Phase, Table, check_wiring
 from icarus.runtime.module import Cohort, Module
 from icarus.runtime.roles import of_role
+from icarus.tracing import TESTIFY, Witness, with_testimony
 from icarus.wiring import ModuleMaker, wire
 
 Factory = Callable[[Cohort], Module]
@@ -21,6 +22,18 @@ class Graph(NamedTuple):
     factories: dict[str, Factory]
     shared: tuple[str, ...]
     """The modules that serve all cohorts."""
+
+    @property
+    def acting(self) -> Phase:
+        """That in which the world steps."""
+        return next(phase for phase in self.phases if phase[:2] == (_ENVIRONMENT, "act"))
+
+    @property
+    def links(self) -> list[list[str]]:
+        """The sender and the receiver of each message of a tick that goes from one module to another."""
+        senders = {edge: phase.module for phase in self.phases for edge in phase.outputs}
+        pairs = ([senders[edge], phase.module] for phase in self.phases for edge in phase.inputs)
+        return [pair for pair in pairs if pair[0] != pair[1]]
 
 
 def graph_of(bindings: Mapping[str, Binding], steps: int | None, episodes: int | None) -> Graph:
@@ -35,6 +48,7 @@ def graph_of(bindings: Mapping[str, Binding], steps: int | None, episodes: int |
     factories, shared = dict[str, Factory](), list[str]()
     for role, binding in bindings.items():
         phases, own = wire(binding)
+        phases = with_testimony(phases) if binding.traced else phases
         act = [phase[:2] for phase in phases].index(acting[:2])
         named = [_for_role(phase, role) for phase in phases]
         before, after = before + named[:act], after + named[act + 1 :]
@@ -62,4 +76,7 @@ def _for_role(phase: Phase, role: str) -> Phase:
 def _make(module: ModuleMaker, binding: Binding, cohort: Cohort) -> Module:
     if binding.memory:
         binding = replace(binding, memory=cohort.origin and cohort.origin / binding.memory.name)
-    return module(cohort.with_agents_per_world(binding.agents_per_world), binding)
+    made = module(cohort := cohort.with_agents_per_world(binding.agents_per_world), binding)
+    if binding.traced:
+        vars(made)[TESTIFY] = Witness(made, cohort, binding.traced)
+    return made

@@ -1,19 +1,15 @@
 """The launcher starts a run's graph in the chosen layout, and waits or leaves it going. No message passes it."""
 
 import secrets
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from icarus import run_memory
-from icarus.actors.memory import saved
-from icarus.environments.binding import Binding
 from icarus.progress import following
 from icarus.run_plan import RunPlan
 from icarus.runtime import cluster, shipment
@@ -21,10 +17,8 @@ from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import IcarusError, Stopped
 from icarus.runtime.graph import Table
 from icarus.runtime.job import Checkpointing, Job, Parcel
-from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
-from icarus.runtime.storage import Location
-from icarus.teaching import taught
+from icarus.runtime.signals import stopping_on_signals
 
 
 def launch(
@@ -40,7 +34,7 @@ def launch(
     """Runs from the latest checkpoint, if any. After Ctrl-C it checkpoints, and then raises KeyboardInterrupt."""
     run, folder = folder.location, folder.claimed()
     lineage = (checkpoints := Checkpoints(run)).manifest(start := checkpoints.latest()).lineage
-    plan = replace(plan, bindings={role: _remembering(each, role, run) for role, each in plan.bindings.items()})
+    plan = plan.remembering(run / run_memory.START)
     job = _job(plan, replace(folder, location=run.absolute()), detach)
     status = Status("running", step=start or 0, checkpoint=start)
     if before:
@@ -61,7 +55,7 @@ def launch(
     agents = plan.worlds * job.agents_per_world
     title = f"{Path(plan.settings.agent).stem}, {agents:,} agent{'s' * (agents > 1)}"
     try:
-        with _stopping_on_signals(folder) as is_interrupted, following(folder, title, is_interrupted, bar=progress):
+        with stopping_on_signals(folder) as is_interrupted, following(folder, title, is_interrupted, bar=progress):
             if on_start:
                 on_start(run.for_users)
             _run(job, lock, may_leave if detach else bool)
@@ -79,15 +73,6 @@ def launch(
             if Checkpoints(run).latest() != start:
                 job.conclude.open()()
         raise
-
-
-def _remembering(binding: Binding, role: str, run: Location) -> Binding:
-    if not (memory := run / of_role(run_memory.START, role)).exists():
-        return binding
-    binding = replace(binding, memory=memory)
-    if binding.agent.limb or binding.agent.sections.generators:  # a memory may be large, and others need none of it
-        return taught(binding, saved.read(memory))
-    return binding
 
 
 def _job(plan: RunPlan, folder: RunFolder, detach: bool) -> Job:
@@ -131,28 +116,3 @@ def _run(job: Job, lock: BinaryIO | None, may_leave: Callable[[], bool]) -> None
     from icarus.runtime.keeper import run_embedded
 
     return run_embedded(job, lock, may_leave)
-
-
-@contextmanager
-def _stopping_on_signals(folder: RunFolder) -> Iterator[Callable[[], bool]]:
-    """The first Ctrl-C or SIGTERM asks for a checkpoint and a stop. A second does not wait."""
-    asked_at: float | None = None
-
-    def stop(*_: object) -> None:
-        nonlocal asked_at
-        if asked_at is None:
-            asked_at = time.monotonic()
-            folder.request_stop()
-        elif time.monotonic() - asked_at > 0.5:  # wrappers such as `timeout` deliver one signal twice
-            raise KeyboardInterrupt
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    previous = {number: signal.signal(number, stop) for number in numbers}
-    try:
-        yield lambda: asked_at is not None
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
-    if asked_at is not None:
-        raise KeyboardInterrupt

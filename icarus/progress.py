@@ -12,7 +12,9 @@ from icarus.runtime.run_folder import RunFolder
 
 
 @contextmanager
-def following(folder: RunFolder, title: str, is_interrupted: Callable[[], bool], *, bar: bool) -> Iterator[None]:
+def following(
+    folder: RunFolder, title: str, is_interrupted: Callable[[], bool], *, bar: bool, unit: str = "step"
+) -> Iterator[None]:
     """Without the bar, it speaks only when the run is stuck, is recovering or has been interrupted."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     display = Progress(
@@ -36,7 +38,7 @@ def following(folder: RunFolder, title: str, is_interrupted: Callable[[], bool],
             with suppress(IcarusError):
                 status = folder.written_status()
                 if status.step or status.progress:
-                    display.update(task, total=1, completed=status.progress, step=f"step {status.step:,}")
+                    display.update(task, total=1, completed=status.progress, step=f"{unit} {status.step:,}")
                 notice = status.message
                 if is_interrupted():
                     notice = notice or "stopping at a checkpoint"

@@ -14,9 +14,12 @@ from icarus.runtime.roles import of_role, split_role
 from icarus.runtime.run_folder import RunFolder, State
 from icarus.runtime.storage import Location
 from icarus.runtime.tables import read_table
+from icarus.settings import Settings
 
 if TYPE_CHECKING:
     import pandas
+
+    from icarus.concepts.contents import Memory
 
 
 @dataclass(frozen=True)
@@ -47,61 +50,64 @@ class Result:
         except Damaged as error:
             raise Damaged(f"{error}; `icarus resume` tries the checkpoints before it") from None
 
-        def sums(name: str) -> Any:
-            return sum(totals[name].sum() for totals in by_role.values())
-
-        reads = [
-            (own[name].sum(), own["steps"].sum()) for own in by_role.values() for name in own if name[:6] == "reads."
-        ]
-        metrics = {name: value for role, totals in by_role.items() for name, value in _metrics(role, totals).items()}
-        traces = b"".join(totals["trace"].astype("<u8").tobytes() for totals in by_role.values())
+        found = figures(by_role)
+        found["metrics"] |= _punctuality(folder.location, lineage)
         return cls(
             folder=folder.location.absolute().for_users,
             state=status.state,
             step=step,
-            agents=sum(len(totals["steps"]) for totals in by_role.values()),
-            agent_steps=int(sums("steps")),
-            finished_episodes=int(sums("finished")),
-            mean_return=_ratio(sums("finished_return"), sums("finished")),
-            sensing_rate=_ratio(sum(count for count, _ in reads), sum(steps for _, steps in reads)),
             seconds=seconds,
-            fingerprint=hashlib.sha256(traces).hexdigest()[:32],
-            metrics=metrics
-            | {"interrupted_episodes": int(sums("interrupted"))}
-            | _punctuality(folder.location, lineage),
+            **found,
             actors=status.actors,
             _lineage=lineage,
         )
 
     @cached_property
-    def episodes(self) -> "pandas.DataFrame":
+    def episodes(self) -> pandas.DataFrame:
         """A row for each episode that has ended, by agent and then by episode."""
-        episodes = self._table("episodes", "episode")
+        episodes = self._table("episodes", "episode").drop(columns="hash", errors="ignore")
         if len(episodes) < self.finished_episodes:
             raise UsageError(f"{self.folder}/episodes: some of the run's files are missing")
         return episodes
 
     @cached_property
-    def goals(self) -> "pandas.DataFrame":
+    def goals(self) -> pandas.DataFrame:
         """A row for each change to an agent's goals, with its reason, by agent and then in order."""
         return self._table("goals", "step")
 
     @cached_property
-    def anomalies(self) -> "pandas.DataFrame":
+    def anomalies(self) -> pandas.DataFrame:
         """A row for the onset of each anomaly, by agent and then in order."""
         return self._table("anomalies", "step")
 
     @cached_property
-    def timing(self) -> "pandas.DataFrame":
+    def timing(self) -> pandas.DataFrame:
         """In real time, a row for each step of each cohort: whether it met its deadline, and the latency."""
         return self._table("timing", "step")
+
+    @cached_property
+    def memory(self) -> Memory:
+        """What was learned, for showing."""
+        from icarus.concepts.contents import Memory
+
+        return Memory(f"{self.folder}/memory")
+
+    def _repr_html_(self) -> str:
+        from icarus.curves import curve_pictures
+        from icarus.pages import page
+
+        run = Location.of(self.folder)
+        pictures = [
+            each for role in Settings.read(run).agents_by_role for each in curve_pictures(run, self._lineage, role)
+        ]
+        return page("result.html", result=self, pictures=pictures)
 
     def summary(self) -> dict[str, Any]:
         """What `icarus run --json` prints."""
         summary = {each.name.removeprefix("finished_"): getattr(self, each.name) for each in fields(self)[:-1]}
         return summary | {"folder": str(self.folder)}
 
-    def _table(self, name: str, order: str) -> "pandas.DataFrame":
+    def _table(self, name: str, order: str) -> pandas.DataFrame:
         """A team's has the column `role` first."""
         import pandas
 
@@ -112,6 +118,26 @@ class Result:
                 if role := split_role(folder.name)[1]:
                     frames[-1].insert(0, "role", role)
         return pandas.concat(frames, ignore_index=True) if frames else pandas.DataFrame()
+
+
+def figures(by_role: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Those of a `Result`, from the modules' totals."""
+
+    def sums(name: str) -> Any:
+        return sum(totals[name].sum() for totals in by_role.values())
+
+    reads = [(own[name].sum(), own["steps"].sum()) for own in by_role.values() for name in own if name[:6] == "reads."]
+    metrics = {name: value for role, totals in by_role.items() for name, value in _metrics(role, totals).items()}
+    traces = b"".join(totals["trace"].astype("<u8").tobytes() for totals in by_role.values())
+    return {
+        "agents": sum(len(totals["steps"]) for totals in by_role.values()),
+        "agent_steps": int(sums("steps")),
+        "finished_episodes": int(sums("finished")),
+        "mean_return": _ratio(sums("finished_return"), sums("finished")),
+        "sensing_rate": _ratio(sum(count for count, _ in reads), sum(steps for _, steps in reads)),
+        "fingerprint": hashlib.sha256(traces).hexdigest()[:32],
+        "metrics": metrics | {"interrupted_episodes": int(sums("interrupted"))},
+    }
 
 
 def _metrics(role: str, totals: Mapping[str, Any]) -> dict[str, float | None]:

@@ -44,10 +44,15 @@ def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
     senses = memory.sensing is not None and not set(memory.sensing.keys).isdisjoint(Experience(agent).keys)
     plans = agent.planning is not None and agent.planning.base.domain.name in memory.plans
     moves = agent.limb and (memory.movements or skills.arm_key(agent.limb.section) in memory.practice)
+    learners = of_one(agent)[1]
+    for name in sorted(memory.know_how.keys() & learners.know_how().keys() - {*learners.usable(memory.know_how)}):
+        states, sensors, _ = memory.know_how[name]
+        needs = f"the states {', '.join(states)}" + f" and the sensors {', '.join(sensors)}" * bool(sensors)
+        raise UsageError(f"{path}: its {name} are for an agent with {needs}, in that order and with like actions")
     if not (
         recognises
         or senses
-        or of_one(agent)[1].usable(memory.know_how)
+        or learners.usable(memory.know_how)
         or plans
         or moves
         or (agent.geography and memory.charts)
@@ -57,7 +62,7 @@ def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
             f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a "
             "domain of the same name, goal trees a generator of the same name, movements an arm, charts "
             "[places], sensing statistics the policy 'learned' and states of the same names, models of sensors the "
-            "policy 'predictive' and the same sensors and states, and priorities `learn_priorities` and the same states"
+            "policy 'predictive', and priorities `learn_priorities`"
         )
     if recognises and sections.memory.scope == "private":
         # In use, a hierarchy takes about three times its size on disk.

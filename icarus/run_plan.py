@@ -3,11 +3,14 @@
 import math
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from icarus import run_memory
+from icarus.actors.memory import saved
 from icarus.actors.sensing.learners import bytes_per_agent
 from icarus.environments.binding import Binding, bind
 from icarus.graphs import Graph, graph_of
@@ -16,6 +19,7 @@ from icarus.knowledge.team import files_by_role
 from icarus.named_files import named_files
 from icarus.runtime import cluster, shipment
 from icarus.runtime.errors import UsageError
+from icarus.runtime.roles import of_role
 from icarus.runtime.storage import Location
 from icarus.runtime.user_code import importable
 from icarus.settings import MAX_COHORTS, MAX_SHARDS, Settings
@@ -68,6 +72,20 @@ class RunPlan:
     def capacity(self) -> cluster.Capacity:
         return cluster.capacity(on_ray=self.is_on_cluster)
 
+    @property
+    def can_be_replayed(self) -> bool:
+        return not (self.binding.extent.is_live or self.binding.rate)
+
+    def remembering(self, memory: Location) -> RunPlan:
+        """With the saved memory to start from. A team's have the roles after this name."""
+        bindings = dict(self.bindings)
+        for role, binding in self.bindings.items():
+            if (own := replace(memory, path=of_role(memory.path, role))).exists():
+                bindings[role] = replace(binding, memory=own)
+                if binding.agent.limb or binding.agent.sections.generators:  # others need none of it here
+                    bindings[role] = taught(bindings[role], saved.read(own))
+        return replace(self, bindings=bindings)
+
     def ships_to(self, run: Location | None) -> bool:
         """Whether other nodes, or a later launcher elsewhere, may need the files that the agent names."""
         return self.is_on_cluster or bool(run and run.is_url)
@@ -96,14 +114,40 @@ def resolved(settings: Settings, text: str) -> Iterator[dict[str, Agent]]:
 
 
 @contextmanager
-def planned(settings: Settings, text: str) -> Iterator[RunPlan]:
+def planned(settings: Settings, text: str, *, whole: bool = True) -> Iterator[RunPlan]:
+    """Unless the `whole` run is to be held, it need not fit this machine."""
     import_path = tuple(str(Path(entry).absolute()) for entry in sys.path)
     with resolved(settings, text) as agents:
-        bindings = {role: taught(binding, None) for role, binding in bind(agents, settings.seed).items()}
+        bindings = {
+            role: replace(taught(binding, None), traced=tuple(settings.trace))
+            for role, binding in bind(agents, settings.seed).items()
+        }
         plan = RunPlan(settings, bindings, import_path)
-        _refuse_misfits(plan)
         _ = plan.graph  # wiring finds the remaining mistakes
+        if whole:
+            _refuse_misfits(plan)
         yield plan
+
+
+@contextmanager
+def planned_from(
+    memory: Location | None, settings: Settings, text: str
+) -> Iterator[tuple[RunPlan, dict[str, saved.Memory]]]:
+    """With what each role starts from. The agents take over a memory's options, where their files set none."""
+    with planned(settings, text) as plan:
+        starts = {} if memory is None else run_memory.open_starts(memory, plan.bindings, plan.worlds)
+        inherited: dict[str, Any] = {}
+        for role, binding in plan.bindings.items():
+            taught(
+                binding, start := starts.get(role) or saved.Memory()
+            )  # finds what is missing before there is a folder
+            inherited |= run_memory.inherited_options(start, role, binding.agent)
+        with (
+            planned(settings.changed(overrides=settings.overrides | inherited), text)
+            if inherited
+            else nullcontext(plan) as final
+        ):
+            yield final, starts
 
 
 def _refuse_misfits(plan: RunPlan) -> None:
@@ -116,6 +160,10 @@ def _refuse_misfits(plan: RunPlan) -> None:
         raise UsageError("cohorts: this environment holds all the worlds, so there can be only one")
     if plan.binding.rate and settings.layout != "split":
         raise UsageError("layout: real time needs `split`, in which the world need not wait for the other modules")
+    if max(settings.trace, default=0) >= (
+        count := plan.worlds * max(each.agents_per_world for each in plan.bindings.values())
+    ):
+        raise UsageError(f"trace: there is no agent {max(settings.trace):,}; they count from 0 to {count - 1:,}")
     needed = plan.worlds * sum(each.agents_per_world * bytes_per_agent(each.agent) for each in plan.bindings.values())
     if needed > (present := plan.capacity.bytes):
         count = plan.worlds * size

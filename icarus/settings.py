@@ -16,20 +16,30 @@ from icarus.runtime.storage import Location
 MAX_AGENTS = 100_000_000
 MAX_COHORTS = 1_024
 MAX_SHARDS = 32
+MAX_TRACED = 1_000
 DEFAULT_STEPS = 1_000
 AGENT = "agent.toml"
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Loops over numpy ranges give numpy's numbers."""
     if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
+        return {key: plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return [plain(each) for each in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-Whole = Annotated[int, BeforeValidator(_plain)]
+Whole = Annotated[int, BeforeValidator(plain)]
+
+
+def validated[Model: BaseModel](model: type[Model], /, **fields: Any) -> Model:
+    try:
+        return model(**fields)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        name = " ".join(map(str, error["loc"][:2]))
+        raise UsageError(f"{name}: {error['msg'].removeprefix('Input ')}, not {error['input']!r:.80}") from None
 
 
 class Settings(BaseModel):
@@ -42,26 +52,25 @@ class Settings(BaseModel):
     """Where the agent file lay, unless it is built in."""
     code_folder_from_run: str | None = None
     """The same from the run folder, for when both have been moved."""
-    overrides: Annotated[dict[str, JsonValue], BeforeValidator(_plain)]
-    agents: Annotated[Whole, Field(ge=1, le=MAX_AGENTS)] | None
-    steps: Annotated[Whole, Field(ge=1, lt=10**12)] | None
-    episodes: Annotated[Whole, Field(ge=1, lt=10**12)] | None
-    seed: Annotated[Whole, Field(ge=0, lt=10**15)]
-    layout: Layout
-    cohorts: Annotated[Whole, Field(ge=1, le=MAX_COHORTS)] | None
+    overrides: Annotated[dict[str, JsonValue], BeforeValidator(plain)]
+    agents: Annotated[Whole, Field(ge=1, le=MAX_AGENTS)] | None = None
+    steps: Annotated[Whole, Field(ge=1, lt=10**12)] | None = None
+    episodes: Annotated[Whole, Field(ge=1, lt=10**12)] | None = None
+    seed: Annotated[Whole, Field(ge=0, lt=10**15)] = 0
+    layout: Layout = "inline"
+    cohorts: Annotated[Whole, Field(ge=1, le=MAX_COHORTS)] | None = None
     shards: Annotated[Whole, Field(ge=1, le=MAX_SHARDS)] | None = None
     """None leaves them to the layout, and to the machine or the cluster."""
+    trace: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(plain), Field(max_length=MAX_TRACED)] = []
+
+    # As the run has turned out to be, for readers that run none of its code.
     agents_by_role: dict[str, int] = {}
-    """As the environment has turned out to have them."""
+    links: list[list[str]] = []
+    can_be_replayed: bool = False
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
-        try:
-            return cls(**fields)
-        except ValidationError as errors:
-            error = errors.errors()[0]
-            name = " ".join(map(str, error["loc"][:2]))
-            raise UsageError(f"{name}: {error['msg'].removeprefix('Input ')}, not {error['input']!r:.80}") from None
+        return validated(cls, **fields)
 
     def changed(self, **fields: Any) -> Self:
         """Fields given as None stay as they are."""

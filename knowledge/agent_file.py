@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -19,7 +19,6 @@ MAX_LINE = 10_000
 """TOML's parser is quadratic in the length of a dotted key."""
 
 Key = str | int
-Model = TypeVar("Model", bound=Section)
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,14 @@ class AgentFile:
     """Where the modules that it names may lie."""
     table: dict[str, Any]
     overridden: tuple[tuple[Key, ...], ...]
-    team: "AgentFile | None" = None
+    team: AgentFile | None = None
     of_team: frozenset[tuple[Key, ...]] = frozenset()
     """The places that come from the team's file."""
 
     def sections(self) -> AgentSections:
         return self.checked(AgentSections)
 
-    def checked(self, model: type[Model]) -> Model:
+    def checked[Model: Section](self, model: type[Model]) -> Model:
         try:
             return model.model_validate(self.table)
         except ValidationError as errors:
@@ -121,7 +120,7 @@ def parse_override(assignment: str) -> tuple[str, Any]:
         value = value.lower()  # as a string, "False" would pass for true
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return key.strip(), value.strip()
 
 

@@ -94,7 +94,7 @@ class Expressions:
             column = f" at column {error.offset}" if error.offset else ""
             cause = "a variable is written without its '?' here" if "?" in text and self._variables else error.msg
             raise UsageError(f"cannot read {text!r}{column}: {cause}") from None
-        except (ValueError, RecursionError, MemoryError):
+        except ValueError, RecursionError, MemoryError:
             raise UsageError(f"cannot read {text!r}") from None
         try:
             return self._read(tree.body, 0)
@@ -106,6 +106,9 @@ class Expressions:
         if name in self._names:
             raise UsageError(f"{name!r} is already the name of a sensor or a belief")
         self._names[name] = self.parse(source)
+
+    def knows(self, name: str) -> bool:
+        return name in self._names
 
     def all_of(self, tests: Sequence[int]) -> int:
         return functools.reduce(self._and, tests) if tests else self._constant(1)

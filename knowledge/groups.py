@@ -20,6 +20,8 @@ def written_out(file: AgentFile) -> AgentFile:
     if "groups" not in file.table:
         return file
     groups = replace(file, table={"groups": file.table["groups"]}).checked(GroupsSection).groups
+    for group in (group for group, members in groups.items() if len(set(members)) < len(members)):
+        raise file.mistake(("groups", group), "names a member twice")
     table, origins = dict(file.table), list[int]()
     if isinstance(definitions := table.get("definitions"), dict):
         table["definitions"] = _definitions(file, definitions, groups)
@@ -71,6 +73,9 @@ def _states(file: AgentFile, states: list[Any], groups: dict[str, list[str]]) ->
 def _group_of(file: AgentFile, index: int, state: dict[str, Any], groups: dict[str, list[str]]) -> str:
     variables = one_or_more(state.get("over", []))
     named = [each for each in variables if isinstance(each, str) and each in groups]
+    for group in (each for each in groups if each not in named):
+        if any(_of_member(state[key], group, "") != state[key] for key in _WITH_EXPRESSIONS if key in state):
+            raise file.mistake(("states", index), f"mentions the group {group!r}, so it needs: over = {group!r}")
     if named and len(variables) > 1:
         raise file.mistake(("states", index, "over"), "a state that ranges over a group can range over nothing else")
     return named[0] if named else ""

@@ -15,10 +15,12 @@ from icarus.knowledge.logic import (
     Quantified,
     Type,
     Variables,
+    as_text,
     bound,
     conjuncts,
     free_variables,
     negated,
+    substituted,
 )
 
 Binding = dict[str, str]
@@ -108,6 +110,10 @@ class Situation:
         if isinstance(formula, Junction):
             return (all if formula.conjunctive else any)(self.holds(part, binding) for part in formula.parts)
         return (self._witness(formula, binding) is None) == formula.universal
+
+    def unmet(self, formula: Formula, binding: Mapping[str, str]) -> list[str]:
+        """The parts of a conjunction that do not hold, in PDDL."""
+        return [as_text(substituted(part, binding)) for part in conjuncts(formula) if not self.holds(part, binding)]
 
     def solutions(self, variables: Variables, formula: Formula, binding: Mapping[str, str]) -> Iterator[Binding]:
         """Each way to give those variables that have no object yet one of their type, so that the formula holds."""

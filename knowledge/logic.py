@@ -21,14 +21,14 @@ class Literal(NamedTuple):
 
 
 class Junction(NamedTuple):
-    parts: tuple["Formula", ...]
+    parts: tuple[Formula, ...]
     conjunctive: bool = True
 
 
 class Quantified(NamedTuple):
     variables: Variables
     """No other quantifier of the same definition uses their names."""
-    body: "Formula"
+    body: Formula
     universal: bool
 
 

@@ -247,7 +247,7 @@ class TimeSection(Section):
 class CheckpointSection(Section):
     seconds: float | None = Field(default=None, gt=0)
     steps: int | None = Field(default=None, ge=1)
-    keep: int = Field(default=4, ge=2)
+    keep: int | None = Field(default=None, ge=2)
     retries: int = Field(default=5, ge=0)
 
 

@@ -12,14 +12,16 @@ import numpy as np
 from icarus.runtime import wire
 from icarus.runtime.errors import Damaged, RunFailed, StorageFailed, UsageError
 from icarus.runtime.files import read_json, write_json
-from icarus.runtime.module import Rows
-from icarus.runtime.roles import of_role, split_role
+from icarus.runtime.module import Module, Rows, Store
+from icarus.runtime.roles import by_role, of_role
 from icarus.runtime.routes import Seat
 from icarus.runtime.storage import Location
 
 Kind = Literal["state", "totals", "dump"]
 
 _MANIFEST, _READERS = "manifest.json", 8
+_KEPT, _KEPT_BYTES = (4, 32), 500_000_000
+"""Unless the agent file says otherwise. The more there are, the less a replay has to step through."""
 _PART_BYTES = 4 << 20
 """Parts are cut to about this size, so that saving needs little memory."""
 
@@ -36,6 +38,7 @@ class Part(NamedTuple):
     generation: int
     """So that an actor that has been given up, but lives on, overwrites nothing."""
     crc32: int
+    size: int
 
     @property
     def file_name(self) -> str:
@@ -101,9 +104,11 @@ class Checkpoints:
         content = manifest._asdict() | {"lineage": list(lineage.items()), "parts": [each._asdict() for each in parts]}
         write_json(self._folder(tick) / _MANIFEST, content | {"crc32": _checksum(content)})
 
-    def thin(self, keep: int) -> None:
+    def thin(self, keep: int | None) -> None:
         """The two latest stay. The others lie ever further apart, the older they are."""
         ticks = self.ticks()
+        size = sum(part.size for part in self.manifest(ticks[-1]).parts)
+        keep = keep or min(max(_KEPT_BYTES // max(size, 1), _KEPT[0]), _KEPT[1])
         while len(ticks) > keep:
             neighbours = zip([0, *ticks], ticks[:-2], ticks[1:], strict=False)
             _, tick = min(((after - before) / (ticks[-1] - tick), tick) for before, tick, after in neighbours)
@@ -155,20 +160,34 @@ class Checkpoints:
             if is_own and part.start < worlds.stop and worlds.start < part.stop:
                 yield self._decoded(tick, part)
 
+    def restore(self, tick: int, name: str, module: Module, worlds: range) -> None:
+        module.restore(self.read(tick, name, "state", worlds))
+        if isinstance(module, Store):
+            module.load(self.dumps(tick, name, worlds))
+
     def totals(self, tick: int) -> dict[str, dict[str, Any]]:
         """By role, the totals of all modules, for all worlds."""
         parts = [part for part in self.manifest(tick).parts if part.kind == "totals"]
         worlds = range(max((part.stop for part in parts), default=0))
-        by_role: dict[str, dict[str, Any]] = {}
-        for module in dict.fromkeys(part.module for part in parts):
-            for name, rows in self.read(tick, module, "totals", worlds).items():
-                plain, role = split_role(name)
-                by_role.setdefault(role or split_role(module)[1], {})[plain] = rows
-        return by_role
+        return by_role(
+            {
+                module: self.read(tick, module, "totals", worlds)
+                for module in dict.fromkeys(part.module for part in parts)
+            }
+        )
 
     def _add(self, tick: int, seat: Seat, kind: Kind, worlds: range, content: Any) -> Part:
         encoded = wire.encoder().pack(content)
-        part = Part(seat.module, kind, worlds.start, worlds.stop, seat.number, self._generation, zlib.crc32(encoded))
+        part = Part(
+            seat.module,
+            kind,
+            worlds.start,
+            worlds.stop,
+            seat.number,
+            self._generation,
+            zlib.crc32(encoded),
+            len(encoded),
+        )
         (self._folder(tick) / part.file_name).write(encoded)
         return part
 

@@ -99,6 +99,6 @@ def answers(host: str, port: int, seconds: float) -> bool:
     """The kernel does, however busy the process that listens is."""
     try:
         socket.create_connection((host, port), seconds).close()
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         return False
     return True

@@ -82,6 +82,12 @@ def explained(error: BaseException, culprit: str) -> IcarusError:
     return RunFailed(f"{culprit} failed:\n{''.join(traceback.format_exception(error)).rstrip()}")
 
 
+def at_step(tick: int, error: BaseException, culprit: str) -> IcarusError:
+    if isinstance(error, IcarusError):
+        return type(error)(f"at step {tick}: {error}")
+    return explained(error, f"at step {tick}: {culprit}")
+
+
 @contextmanager
 def blaming(culprit: str) -> Iterator[None]:
     """Turns whatever foreign code raises into a `RunFailed` that names it."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.checkpoints import Checkpoints, Part
-from icarus.runtime.errors import IcarusError, PeerLost, blaming, explained
+from icarus.runtime.errors import IcarusError, PeerLost, at_step, blaming
 from icarus.runtime.graph import Phase, Table
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import flush_output, open_log
@@ -41,6 +41,7 @@ class Report(NamedTuple):
     bytes: int
     queued: int
     ip: str
+    seconds: float
     tick: int
     progress: float | None
     running: bool
@@ -110,7 +111,7 @@ class Host:
         ticker = self._ticker
         assert ticker
         try:
-            with suppress(Rest), _collecting_seldom():
+            with suppress(Rest), collecting_seldom():
                 while not self._pacemakers or (ticker.tick != until and self._goes_on(ticker.tick, stretch)):
                     ticker.step()
             if self._mailbox:
@@ -171,6 +172,7 @@ class Host:
                 ticker.messages(seat),
                 *(self._mailbox.traffic(seat) if self._mailbox else (0, 0)),
                 self._node.ip,
+                ticker.seconds(seat),
                 ticker.tick,
                 self._pacemakers[seat].progress() if seat in self._pacemakers else None,
                 running is not None and running.seat == seat,
@@ -194,9 +196,7 @@ class Host:
             module = self._modules[seat] = job.factories[seat.module].open()(cohort)
             self._cleanup.callback(self._close_module, seat)
             if self._start is not None:
-                module.restore(self._checkpoints.read(start, seat.module, "state", worlds))
-                if isinstance(module, Store):
-                    module.load(self._checkpoints.dumps(start, seat.module, worlds))
+                self._checkpoints.restore(start, seat.module, module, worlds)
         log.info("started", step=cohort.start, first_agent=cohort.agents.start, agents=len(cohort.agents))
 
     def _timed(self, seat: Seat, phase: Phase, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -212,7 +212,7 @@ class Host:
 
         return call
 
-    def _open_table(self, table: Table, seat: Seat) -> "TableWriter":
+    def _open_table(self, table: Table, seat: Seat) -> TableWriter:
         from icarus.runtime.table_writer import TableWriter  # only this host needs pyarrow
 
         self._tables.append(TableWriter(self._folder / table.name, seat.number, self.generation, self._start or 0))
@@ -233,10 +233,7 @@ class Host:
 
     def _failure(self, ticker: Ticker, error: BaseException) -> IcarusError:
         seat = ticker.running.seat if ticker.running else self._seats[0]
-        if isinstance(error, IcarusError):
-            failure = type(error)(f"at step {ticker.tick}: {error}")
-        else:
-            failure = explained(error, f"at step {ticker.tick}: {self._job.title_of(seat)}")
+        failure = at_step(ticker.tick, error, self._job.title_of(seat))
         self._logs[seat].error("failed", step=ticker.tick, error=str(failure))
         return failure
 
@@ -256,7 +253,7 @@ class Host:
 
 
 @contextmanager
-def _collecting_seldom() -> Iterator[None]:
+def collecting_seldom() -> Iterator[None]:
     """A batch is thousands of small objects, which Python would otherwise search for cycles many times a tick."""
     thresholds = gc.get_threshold()
     gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000), max(thresholds[1], 50))

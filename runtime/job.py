@@ -1,11 +1,12 @@
 """Everything that the hosts and the supervisor need to know about a run."""
 
+import importlib
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import cloudpickle
 
@@ -15,10 +16,8 @@ from icarus.runtime.module import Cohort, Module
 from icarus.runtime.routes import Seat
 from icarus.runtime.run_folder import RunFolder
 
-Content = TypeVar("Content")
 
-
-class Parcel(Generic[Content]):
+class Parcel[Content]:
     """Code on its way from the launcher to its own hosts; it is never stored.
 
     Once sent it stays pickled until it is opened, so that a process imports only the modules that it runs.
@@ -46,7 +45,7 @@ class Placement(NamedTuple):
 class Checkpointing(NamedTuple):
     seconds: float | None
     steps: int | None
-    keep: int
+    keep: int | None
     retries: int
 
 
@@ -84,6 +83,10 @@ class Job:
     shipment: bytes
     has_originals: bool
     """Of the files in the shipment. Otherwise the launcher has only a copy, which will not last."""
+
+    def run_on_ray(self, scratch: Path | None) -> None:
+        # By name, since what imports this must not import Ray.
+        importlib.import_module("icarus.runtime.ray_launch").run_on_ray(self, scratch)
 
     def worlds_of(self, seat: Seat) -> range:
         if seat.module in self.shared:

@@ -17,13 +17,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO, NoReturn, Protocol
 
 from icarus.runtime import embedded_ray
 from icarus.runtime.errors import IcarusError, RunFailed, UsageError, explained
-from icarus.runtime.job import Job
 from icarus.runtime.logs import output_file
 from icarus.runtime.processes import adopt_orphans, end_descendants
+from icarus.runtime.run_folder import RunFolder
 from icarus.runtime.scratch import new_scratch_folder
 
 _ABORT, _RELEASE = b"!", b"+"
@@ -35,7 +35,19 @@ _LAST_WORDS = 12_000
 _leaving = threading.Lock()
 
 
-def run_embedded(job: Job, lock: BinaryIO | None, may_leave: Callable[[], bool]) -> None:
+class Task(Protocol):
+    """A run or a sweep."""
+
+    @property
+    def folder(self) -> RunFolder: ...
+
+    @property
+    def import_path(self) -> tuple[str, ...]: ...
+
+    def run_on_ray(self, scratch: Path | None) -> None: ...
+
+
+def run_embedded(job: Task, lock: BinaryIO | None, may_leave: Callable[[], bool]) -> None:
     """Runs the job under a keeper, which shares the run folder's lock. Any exception here aborts the run."""
     output_path, scratch = output_file(job.folder.location, "ray.out"), new_scratch_folder()
     with (output_path or Path(os.devnull)).open("ab") as output:
@@ -72,7 +84,7 @@ def run_embedded(job: Job, lock: BinaryIO | None, may_leave: Callable[[], bool])
             raise kind(keeper.stdout.read().decode() or f"the embedded Ray ended with code {keeper.returncode}{hint}")
 
 
-def _end(keeper: "subprocess.Popen[bytes]", scratch: Path) -> None:
+def _end(keeper: subprocess.Popen[bytes], scratch: Path) -> None:
     with suppress(subprocess.TimeoutExpired):
         keeper.wait(10)
     # Only a keeper that was killed, or is stuck, leaves anything for this.
@@ -91,15 +103,13 @@ def _keep() -> NoReturn:
     threading.Thread(target=_watch_launcher, args=(job, leave), daemon=True).start()
     try:
         embedded_ray.start(scratch)
-        from icarus.runtime.ray_launch import run_on_ray
-
-        run_on_ray(job, scratch)
+        job.run_on_ray(scratch)
     except BaseException as error:
         leave(explained(error, "the embedded Ray"))
     leave(None)
 
 
-def _watch_launcher(job: Job, leave: Callable[[None], NoReturn]) -> None:
+def _watch_launcher(job: Task, leave: Callable[[None], NoReturn]) -> None:
     if (word := sys.stdin.buffer.read(1)) == _RELEASE:
         return
     if word != _ABORT:
@@ -109,7 +119,7 @@ def _watch_launcher(job: Job, leave: Callable[[None], NoReturn]) -> None:
     leave(None)
 
 
-def _leave(job: Job, scratch: Path, launcher: int, failure: IcarusError | None) -> NoReturn:
+def _leave(job: Task, scratch: Path, launcher: int, failure: IcarusError | None) -> NoReturn:
     _leaving.acquire()
     try:
         end_descendants()  # `ray.shutdown` would miss what a half-started Ray has spawned

@@ -6,12 +6,10 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing. Without numba's runtime they also count no references, which would cost more than the
 # work in a small function over a named tuple of arrays.
@@ -25,21 +23,21 @@ BLOCK = 1024
 _IMPORT = re.compile(r"^from (icarus\S*) import (.*)", re.MULTILINE)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that Python calls."""
     # Numba notices a change only in a function's own file, so the cache's name must cover what that imports.
     function.__qualname__ += "_" + _digest(function.__module__)
     return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that only kernels call."""
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     )
 
 
-def called(function: Function) -> Function:
+def called[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inlined`, for a function that is large or seldom used: inlining it would only slow compilation."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
@@ -59,7 +57,7 @@ def load(function: Callable[..., Any], *arguments: object) -> None:
         function.compile(tuple(numba.typeof(argument) for argument in arguments))
 
 
-def unchecked(function: Function, *arguments: object) -> Function:
+def unchecked[Function: Callable[..., Any]](function: Function, *arguments: object) -> Function:
     """The kernel for exactly these types and layouts. Finding them out at each call can cost more than the work."""
     if not hasattr(function, "compile"):
         return function

@@ -35,7 +35,7 @@ class Cohort:
     shard: int = 0
     shards: int = 1
     """A shared module serves all agents, as one of several shards."""
-    origin: "Location | None" = None
+    origin: Location | None = None
     """The run folder as this node reaches it, unless the modules are about to be restored."""
 
     @classmethod
@@ -75,6 +75,10 @@ class Module:
 
     def totals(self) -> Rows:
         """Figures for the run's summary, saved with each checkpoint."""
+        return {}
+
+    def describe(self, row: int) -> dict[str, Any]:
+        """What it holds of this agent, as JSON could. It is called when the tick's action has been chosen."""
         return {}
 
     def close(self) -> None:

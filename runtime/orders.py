@@ -36,6 +36,11 @@ class Orders:
                 orders[name.removeprefix("new-")] = read_json(self._folder / name)
         return orders
 
+    def delivered(self) -> list[tuple[int, dict[str, Any]]]:
+        """Each with its tick, in order."""
+        names = sorted(name for name in self._folder.names() if name[:12].isdecimal())
+        return [(int(name[:12]), read_json(self._folder / name)) for name in names]
+
     def settle(self, tick: int | None, delivered: list[str]) -> None:
         """Makes the folder agree with the latest checkpoint, which has had these. Later ones are to be had again."""
         for name in (name for name in self._folder.names() if not name.startswith(".")):

@@ -3,6 +3,7 @@
 import fcntl
 import itertools
 import secrets
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -183,6 +184,15 @@ class RunFolder:
 
     def request_stop(self) -> None:
         (self.location / _STOP).write(b"", durable=False)
+
+    def stop_and_wait(self) -> None:
+        said = None
+        if self.written_status().state == "running":
+            self.request_stop()
+        while (now := self.status()).state == "running" or self.is_beating():
+            if now.message not in (None, said):
+                print(said := now.message, file=sys.stderr)
+            time.sleep(self.poll_seconds)
 
     def stop_requested(self) -> bool:
         return (self.location / _STOP).exists()

@@ -10,14 +10,29 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
 
 from icarus.runtime.errors import UsageError
-from icarus.runtime.job import Job
 
 MAX_BYTES = 64_000_000
 FILE, _PREFIX = "files.zip", "icarus-files-"
 _unpacked: list[Path] = []
 """Where they are, in an actor that has needed them."""
+
+
+class Sender(Protocol):
+    """A run or a sweep, as `Job` describes these."""
+
+    @property
+    def import_path(self) -> tuple[str, ...]: ...
+    @property
+    def working_folder(self) -> Path: ...
+    @property
+    def code_folder(self) -> Path | None: ...
+    @property
+    def shipment(self) -> bytes: ...
+    @property
+    def has_originals(self) -> bool: ...
 
 
 def packed(files: Iterable[Path]) -> bytes:
@@ -55,23 +70,24 @@ def on_this_node(folder: Path) -> Path:
 
 
 @contextmanager
-def settled(job: Job, scratch: Path | None, *, is_at_home: bool) -> Iterator[None]:
-    """Lets an actor import and open what the launcher can. At home, that is the original."""
+def settled(job: Sender, scratch: Path | None, *, is_at_home: bool) -> Iterator[Path | None]:
+    """Lets an actor import and open what the launcher can. At home, that is the original; or else it gives the copy."""
     folders = [job.working_folder, *filter(None, [job.code_folder])]
     with ExitStack() as stack:
         if is_at_home:
             sys.path[:] = job.import_path
         if not (is_at_home and job.has_originals and all(map(Path.is_dir, folders))):
-            _unpacked[:] = [stack.enter_context(_private_folder(scratch or Path(tempfile.gettempdir())))]
+            _unpacked[:] = [stack.enter_context(private_folder(scratch))]
             unpack(job.shipment, _unpacked[0])
         sys.path += [str(on_this_node(folder)) for folder in folders[1:]]
         os.chdir(on_this_node(job.working_folder))
-        yield
+        yield next(iter(_unpacked), None)
 
 
 @contextmanager
-def _private_folder(parent: Path) -> Iterator[Path]:
+def private_folder(parent: Path | None) -> Iterator[Path]:
     """It is locked before it is filled, so a full one without a lock is what a killed actor has left."""
+    parent = parent or Path(tempfile.gettempdir())
     for left in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):
             if any(left.iterdir()):

@@ -16,7 +16,7 @@ from icarus.runtime.orders import Orders
 from icarus.runtime.run_folder import State
 from icarus.runtime.watch import Watch
 
-_SECONDS, _STEPPING_FOR_SAVING = 30.0, 30
+_SECONDS, _STEPPING_FOR_SAVING = 10.0, 30
 """Unless the agent file says otherwise, a checkpoint comes after so long, and so many times what the last one took."""
 _SOON, _LATER = 0.5, 4
 """After a loss checkpoints come sooner for a while, so that a run gets on even if losses are frequent."""

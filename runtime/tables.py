@@ -1,7 +1,7 @@
 """A table of results is a folder of Parquet files. A checkpoint's lineage says which of them count."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from icarus.runtime.errors import Damaged
@@ -15,20 +15,25 @@ def file_name(since: int, cohort: int, generation: int, piece: int) -> str:
     return f"{since:012}-{cohort:04}-{generation}-{piece:04}.parquet"
 
 
-def read_table(folder: Location, lineage: Mapping[int, int]) -> Any:
+def read_table(folder: Location, lineage: Mapping[int, int], **options: Any) -> Any:
     """An Arrow table, or None if it has no files."""
-    if not (files := [folder / name for name in folder.names() if _counts(name, lineage)]):
-        return None
     import pyarrow
+
+    tables = list(pieces(folder, lineage, **options))
+    return pyarrow.concat_tables(tables) if tables else None
+
+
+def pieces(
+    folder: Location, lineage: Mapping[int, int], columns: list[str] | None = None, since: int = 0
+) -> Iterator[Any]:
+    """A table for each file that follows a checkpoint at this tick or later."""
     import pyarrow.parquet
 
-    tables = []
-    for file in files:
+    for file in (folder / name for name in folder.names() if _counts(name, lineage) and int(name[:12]) >= since):
         try:
-            tables.append(pyarrow.parquet.ParquetFile(pyarrow.BufferReader(file.read_bytes())).read())
+            yield pyarrow.parquet.ParquetFile(pyarrow.BufferReader(file.read_bytes())).read(columns)
         except (OSError, pyarrow.ArrowException) as error:
             raise Damaged(f"{file}: damaged, so its rows are lost: {error}") from None
-    return pyarrow.concat_tables(tables)
 
 
 def discard_others(folder: Location, lineage: Mapping[int, int]) -> None:

@@ -1,6 +1,7 @@
 """Runs the phases of a tick that fall to one host."""
 
 from collections.abc import Callable, Mapping
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from icarus.runtime.errors import RunFailed
@@ -28,11 +29,13 @@ class Call(NamedTuple):
     phase: Phase
     method: Callable[..., Any]
     inputs: list[_Port]
-    outputs: list["_Port | TableWriter"]
+    outputs: list[_Port | TableWriter]
     lag: int
     """Of its input, if that comes from another host."""
     is_late: bool
     """Its input lags, or is an answer that no tick waits for."""
+    spent: list[float]
+    """The seconds inside it, as the only item."""
 
 
 class Ticker:
@@ -42,7 +45,7 @@ class Ticker:
         self,
         routes: Routes,
         modules: Mapping[Seat, Module],
-        open_table: Callable[[Table, Seat], "TableWriter"],
+        open_table: Callable[[Table, Seat], TableWriter],
         mailbox: Mailbox | None,
         tick: int,
         watched: Callable[[Seat, Phase, Any], Any] = lambda seat, phase, method: method,
@@ -72,6 +75,7 @@ class Ticker:
                     and routes.into(seat, edge)[0].sender not in modules
                     for edge in phase.inputs
                 ),
+                [0.0],
             )
             for phase in routes.phases
             for seat, module in modules.items()
@@ -84,14 +88,30 @@ class Ticker:
         """Those that have sent a request aside, and have no answer yet."""
 
     def step(self) -> None:
+        self._run(self._calls)
+        self.tick += 1
+
+    def step_up_to(self, phase: Phase) -> None:
+        """Leaves this phase and the rest of the tick to `step_from`."""
+        self._run(self._calls[: self._place_of(phase)])
+
+    def step_from(self, phase: Phase) -> None:
+        self._run(self._calls[self._place_of(phase) :])
+        self.tick += 1
+
+    def _place_of(self, phase: Phase) -> int:
+        return next(place for place, call in enumerate(self._calls) if call.phase is phase)
+
+    def _run(self, calls: list[Call]) -> None:
         local = self._local
-        for call in self._calls:
+        for call in calls:
             if call.is_late:
                 self._take_late(call, self.tick + 1 - call.lag, waits=False)
                 continue
             inputs = [local.pop(port.direct) if port.direct else self._take(port, self.tick) for port in call.inputs]
-            self.running = call
+            self.running, began = call, perf_counter()
             returned = call.method(*inputs)
+            call.spent[0] += perf_counter() - began
             outputs = call.outputs
             if len(outputs) == 1:
                 self._deliver(outputs[0], returned)
@@ -101,7 +121,6 @@ class Ticker:
                 for port, message in zip(outputs, returned, strict=True):
                     self._deliver(port, message)
             self.running = None
-        self.tick += 1
 
     def finish(self) -> None:
         """Takes the messages that lag, so that none is in flight."""
@@ -112,6 +131,10 @@ class Ticker:
         """How many messages the module has taken since the host started."""
         per_tick = sum(len(port.channels) for call in self._calls if call.seat == seat for port in call.inputs)
         return per_tick * (self.tick - self._first_tick)
+
+    def seconds(self, seat: Seat) -> float:
+        """How long the module has been at work since the host started."""
+        return round(sum(call.spent[0] for call in self._calls if call.seat == seat), 6)
 
     def _take_late(self, call: Call, until: int, *, waits: bool) -> None:
         ticks = range(self._taken.get(call[:2], self._first_tick), until)
@@ -132,7 +155,7 @@ class Ticker:
         ]
         return messages if port.edge.gathered else messages[0]
 
-    def _deliver(self, port: "_Port | TableWriter", sent: Any) -> None:
+    def _deliver(self, port: _Port | TableWriter, sent: Any) -> None:
         if not isinstance(port, _Port):
             if sent is not None:
                 port.append(sent)

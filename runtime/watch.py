@@ -20,7 +20,7 @@ from icarus.runtime.run_folder import Status
 _WATCH_SECONDS, _STALL_SECONDS = 0.2, 10.0
 _SECONDS_A_HOST = 0.005
 """With many hosts it looks less often, so that Ray carries at most 200 reports a second."""
-_SHOWN = ("module", "cohort", "pid", "node", "messages", "bytes", "queued", "ip")
+_SHOWN = ("module", "cohort", "pid", "node", "messages", "bytes", "queued", "ip", "seconds")
 
 
 class Watch:
@@ -106,7 +106,7 @@ class Watch:
         if self._job.steps:
             progress = max(progress, step / self._job.steps)
         node = self._post.node
-        rows = [*self._reports, ("supervisor", None, os.getpid(), node.id, *self._crew.traffic(), 0, node.ip)]
+        rows = [*self._reports, ("supervisor", None, os.getpid(), node.id, *self._crew.traffic(), 0, node.ip, 0.0)]
         actors = [dict(zip(_SHOWN, row, strict=False)) for row in rows]
         heartbeat = status.heartbeat and time.time()
         return replace(status, step=step, progress=progress, actors=actors, heartbeat=heartbeat)

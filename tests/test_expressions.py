@@ -61,7 +61,7 @@ def test_expressions_mean_what_they_do_in_python(source):
     for row, readings in enumerate(READINGS.tolist()):
         try:
             expected = float(eval(code, PYTHON | dict(zip(SENSORS, readings, strict=True))))
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             continue
         assert numbers[row] == pytest.approx(expected, rel=1e-12, nan_ok=True), readings
         assert tests[row] == bool(expected)

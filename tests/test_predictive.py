@@ -124,6 +124,25 @@ def test_whole_numbers_stay_whole_and_infinity_is_survived():
     assert np.isfinite(held[561:]).all()
 
 
+def test_a_counter_is_predicted_beyond_what_it_has_read():
+    assert (watch(values := np.arange(900.0)[:, None], "s0 >= 700")[0] == values).all()
+
+
+def test_what_often_jumps_is_often_read():
+    values = (np.arange(3_000.0) // 40 % 2)[:, None]
+    assert (watch(values)[0] == values)[1_000:].mean() > 0.8
+
+
+def test_a_prediction_that_matches_no_state_is_checked_before_it_is_an_error(run):
+    """MountainCar stops dead at its left wall, which a model of its motion overshoots."""
+    states = [
+        {"name": "left", "when": ["position >= -1.2001", "velocity <= 0"], "action": 0},
+        {"name": "right", "when": ["position >= -1.2001", "velocity > 0"], "action": 2},
+    ]
+    result = run("mountain-car", agents=10, episodes=10, overrides=PREDICTIVE | {"states": states})
+    assert (result.mean_return > -140, result.metrics["unmatched"]) == (True, 0)
+
+
 def test_the_damped_pole_stays_up_on_a_hundredth_of_the_reads(run):
     memory = run("damped-pole", agents=5, episodes=10).folder / "memory"
     result = run("damped-pole", agents=200, episodes=1, seed=1, memory=memory, overrides=LONG)
@@ -176,5 +195,7 @@ def test_mistakes(agent, overrides, message):
 
 def test_models_of_other_sensors_are_refused(run):
     memory = run("damped-pole", steps=20).folder / "memory"
-    with pytest.raises(icarus.UsageError, match="the same sensors and states"):
+    with pytest.raises(
+        icarus.UsageError, match=r"its models are for an agent with the states .* and the sensors angle, velocity"
+    ):
         run("cartpole", steps=1, memory=memory, overrides=PREDICTIVE)

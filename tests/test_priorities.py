@@ -5,6 +5,7 @@ import json
 import pytest
 
 import icarus
+from icarus.actors.memory import saved
 from icarus.experiments.future_sensing import recovery
 from icarus.experiments.practice import FULL, new_pupils
 
@@ -25,6 +26,11 @@ def test_trials_divide_an_endless_episode_and_the_ranking_is_shown(run, cli):
     overrides = LEARNING | {"environment": world, "states": states, "sensing.trial": 3}
     memory = run("mountain-car", agents=4, steps=600, overrides=overrides).folder / "memory"
     assert json.loads(cli("concepts", "show", "--memory", memory, "--json").stdout)["ranking"][0] == "push-0.0"
+
+
+def test_a_runs_last_episode_counts(run):
+    memory = run("truck", episodes=2, overrides=LEARNING).folder / "memory"
+    assert saved.read(memory).know_how["priorities"].arrays["returns"][0, 0] == 2
 
 
 def test_computed_priorities_are_not_learned():

@@ -91,7 +91,7 @@ def test_any_worlds_can_be_read_from_any_cohorts(tmp_path_factory, cuts, start, 
         return {"by agent": np.arange(3 * worlds.start, 3 * worlds.stop), "by world": [[world] for world in worlds]}
 
     checkpoints, bounds = Checkpoints(Location.of(tmp_path_factory.mktemp("run"))), [0, *sorted(cuts), 20]
-    cohorts = list(map(range, bounds, bounds[1:]))
+    cohorts = list(map(range, bounds, bounds[1:], strict=False))
     parts = [part for worlds in cohorts for part in checkpoints.write(7, "module", "state", worlds, rows(worlds))]
     assert checkpoints.latest() is None
     checkpoints.commit(7, Manifest(0.0, {}, parts, {}, []))

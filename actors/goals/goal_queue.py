@@ -34,6 +34,10 @@ class Goal:
     """Steps for which it has waited on the planner."""
     stuck: str | None = None
     """Why there is no plan."""
+    posted: tuple[int, str] = (0, "")
+    taken_up: tuple[int, str] = (0, "")
+    """These two are when and why. It was last taken up in place of `displaced`, if that is not empty."""
+    displaced: str = ""
 
 
 class GoalQueue:
@@ -45,6 +49,7 @@ class GoalQueue:
         self.current: Goal | None = None
         self._barred: dict[tuple[str, str], int] = {}
         self._count = self._since = self.now = 0
+        self._set_aside: tuple[int, str] = (-1, "")
         self.has_choice = self.is_unplanned = False
         """Whether another goal could be pursued; and whether no plan is in progress, that it would interrupt."""
 
@@ -81,7 +86,8 @@ class GoalQueue:
         expires = self.now + (section.deadline or math.inf)
         goal = Goal(self._count, source, text, text, priority, expires, parent.number if parent else NO_GOAL)
         self.goals[source, text], self._count = goal, self._count + 1
-        self.record(goal, "posted", f"{reason}, for goal {parent.number}" if parent else reason)
+        goal.posted = self.now, f"{reason}, for goal {parent.number}" if parent else reason
+        self.record(goal, "posted", goal.posted[1])
         return goal
 
     def refuse(self, source: str, text: str, priority: float, event: str, reason: str) -> None:
@@ -119,6 +125,7 @@ class GoalQueue:
     def set_aside(self, reason: str) -> None:
         if self.current:
             self.record(self.current, "interrupted", reason)
+            self._set_aside = self.now, f"{self.current.text} from {self.current.source}"
             self._let_go(self.current)
 
     def choose(self) -> None:
@@ -138,6 +145,7 @@ class GoalQueue:
             self.current = best = max(ready, key=lambda goal: urgencies[goal.number] * edge ** (goal.pursued_for > 0))
             self._since, is_lent = self.now, urgencies[best.number] > self.priority(best)
             reason = "a more urgent goal waits for it" if is_lent else "it is the most urgent"
+            best.taken_up, best.displaced = (self.now, reason), self._set_aside[1] * (self._set_aside[0] == self.now)
             self.record(best, "resumed" if best.pursued_for else "pursued", reason)
         for goal in self.goals.values():
             if goal is not self.current and goal.level is None and goal.number in urgencies:
@@ -154,6 +162,23 @@ class GoalQueue:
 
     def record(self, goal: Goal, event: str, reason: str) -> None:
         self._changes.append((self._row, goal.number, goal.source, goal.text, event, self.priority(goal), reason))
+
+    def describe(self, tick: int) -> dict[str, Any]:
+        then, self.now = self.now, tick
+        goals = [
+            {
+                **{
+                    name: getattr(goal, name)
+                    for name in ("number", "source", "text", "posted", "taken_up", "displaced")
+                },
+                "priority": self.priority(goal),
+                "is_pursued": goal is self.current,
+                "must_wait": self.must_wait(goal),
+            }
+            for goal in self.goals.values()
+        ]
+        self.now = then
+        return {"goals": goals, "barred": [[*key, until] for key, until in self._barred.items() if until > tick]}
 
     def save(self) -> Any:
         current = self.current.number if self.current else NO_GOAL

@@ -178,6 +178,9 @@ class Goals(Module):
         totals = {f"total.goals_{name}": column for name, column in zip(_TALLIES, self._tallies.T, strict=True)}
         return totals | ({"total.anomalies": self._anomalies.noted} if self._anomalies else {})
 
+    def describe(self, row: int) -> dict[str, Any]:
+        return self._queues[row].describe(self._tick)
+
     def _gives_thought(self, row: int) -> bool:
         """Most new views do not, since they are only a step of the plan."""
         view, queue, holds = self._views.of[row], self._queues[row], self._matching.holds

@@ -23,7 +23,7 @@ class Node(NamedTuple):
     test: Conjunction = ()
     inherited: int = 0
     """How many of the test's first literals have passed on the way here. The rest may use their variables."""
-    branches: tuple["Node", ...] = ()
+    branches: tuple[Node, ...] = ()
     """For yes and for no, unless it is a leaf."""
 
 

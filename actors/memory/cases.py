@@ -89,15 +89,15 @@ class Library:
         hierarchy = pack(self.forest, _TREES)._asdict()
         return {"hierarchy": hierarchy, "tallies": self._tallies, "weights": self._weights, "due": self._refresh_at}
 
-    def trim(self) -> "Library":
+    def trim(self) -> Library:
         self.forest.pool = trimmed(self.forest.pool)
         return self
 
-    def copy(self) -> "Library":
+    def copy(self) -> Library:
         return Library.load(self.dump())
 
     @classmethod
-    def load(cls, dump: dict[str, Any] | None) -> "Library":
+    def load(cls, dump: dict[str, Any] | None) -> Library:
         library = cls()
         if dump is None:
             return library

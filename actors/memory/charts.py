@@ -127,7 +127,7 @@ class Chart:
         return {"places": places, "scenes": [[number, list(looks)] for number, looks in self.scenes]}
 
     @classmethod
-    def load(cls, dump: dict[str, Any]) -> "Chart":
+    def load(cls, dump: dict[str, Any]) -> Chart:
         chart, text = cls(), sys.intern
         for name, exits, links, notes, visits, counts, same_as in dump["places"]:
             links, counts = ({text(look): int(value) for look, value in each.items()} for each in (links, counts))

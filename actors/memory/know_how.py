@@ -15,7 +15,7 @@ class KnowHow(NamedTuple):
     arrays: Mapping[str, Array]
     """Each has a row for every agent."""
 
-    def fits(self, other: "KnowHow") -> bool:
+    def fits(self, other: KnowHow) -> bool:
         return self._outline() == other._outline()
 
     def _outline(self) -> tuple[object, ...]:

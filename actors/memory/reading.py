@@ -33,11 +33,11 @@ class Hierarchy:
     parts: int
 
     @property
-    def root(self) -> "Concept | None":
+    def root(self) -> Concept | None:
         return self._root_of(self.objects)
 
     @property
-    def root_of_parts(self) -> "Concept | None":
+    def root_of_parts(self) -> Concept | None:
         return self._root_of(self.parts)
 
     @cached_property
@@ -48,7 +48,7 @@ class Hierarchy:
         leaves = found[(nodes["width"][found] == 0) & (nodes["serial"][found] != NONE)]
         return dict(zip(nodes["serial"][leaves].tolist(), leaves.tolist(), strict=True))
 
-    def _root_of(self, tree: int) -> "Concept | None":
+    def _root_of(self, tree: int) -> Concept | None:
         root = int(self.forest.pool.trees["root"][tree])
         return None if root == NONE else Concept(self, root)
 
@@ -67,11 +67,11 @@ class Concept:
         return f"<{'role' if self.id == NONE else f'concept {self.id}'} of {self.count:,}>"
 
     @property
-    def children(self) -> list["Concept"]:
+    def children(self) -> list[Concept]:
         return [Concept(self._hierarchy, node) for node in self._record["children"][: self._record["width"]].tolist()]
 
     @property
-    def roles(self) -> list["Concept"]:
+    def roles(self) -> list[Concept]:
         roles, role = [], int(self._record["first_role"])
         while role != NONE:
             roles.append(Concept(self._hierarchy, role))
@@ -105,7 +105,7 @@ class Concept:
         }
 
     @property
-    def fillers(self) -> list[tuple["Concept", int]]:
+    def fillers(self) -> list[tuple[Concept, int]]:
         """Of a role, the concepts of the parts that filled it, and how often: the paper's attribute generalisation.
 
         Counts are kept on specific labels. A common ancestor stands for them unless it covers much more.
@@ -153,7 +153,7 @@ class Concept:
         parts = [role.member(index % role.count, depth + 1) for role in whole.roles if index % whole.count < role.count]
         return member | {PARTS: parts} if parts else member
 
-    def _with_parts(self, depth: int) -> "Concept":
+    def _with_parts(self, depth: int) -> Concept:
         """A role has no roles. What its part is made of is told by the concept that most often labelled it."""
         labels = self._labels() if self.id == NONE and depth < MAX_DEPTH else {}
         return Concept(self._hierarchy, max(labels, key=labels.__getitem__)) if labels else self

@@ -60,7 +60,7 @@ class Memory(NamedTuple):
 def read(path: Path | Location) -> Memory:
     try:
         encoded = path.read_bytes()
-    except (FileNotFoundError, IsADirectoryError):
+    except FileNotFoundError, IsADirectoryError:
         hint = f"; did you mean {path / 'memory'}?" if (path / "memory").exists() else ""
         cause = "is a folder, and a memory is a file" if path.exists() else "no such memory"
         raise UsageError(f"{path}: {cause}{hint}") from None
@@ -184,6 +184,6 @@ def _header(encoded: bytes) -> tuple[dict[str, Any], int]:
     unpacker.feed(encoded[:_HEADER_BYTES])
     try:
         header = unpacker.unpack()
-    except (ValueError, msgpack.OutOfData):
+    except ValueError, msgpack.OutOfData:
         header = None
     return header if isinstance(header, dict) else {}, unpacker.tell()

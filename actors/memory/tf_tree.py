@@ -82,7 +82,7 @@ class TFTree(NamedTuple):
         return _FORM.dump_python(self, mode="json")
 
     @staticmethod
-    def load(dump: object) -> "TFTree":
+    def load(dump: object) -> TFTree:
         """Raises ValueError if it makes no sense."""
         tree = _FORM.validate_python(dump)
         branches = [(place, each) for place, node in enumerate(tree.nodes) for each in node.branches]

@@ -8,11 +8,12 @@ import numpy as np
 from icarus.actors.messages import Intentions, News, Plans, Requests, Setbacks, Steps
 from icarus.actors.motor import expectations
 from icarus.actors.motor.expectations import DONE, FAILED, Expectation
+from icarus.actors.motor.purpose import purpose
 from icarus.actors.views import View, Views
 from icarus.environments.problems import digest
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Facts, Universe
-from icarus.knowledge.logic import Atom
+from icarus.knowledge.logic import TRUE, Atom, written
 from icarus.runtime.errors import RunFailed, did_you_mean
 from icarus.runtime.module import Cohort, Rows
 from icarus.runtime.wire import sealed
@@ -192,6 +193,15 @@ class Execution:
 
     def totals(self) -> Rows:
         return {"total.failed_steps": self._failures}
+
+    def describe(self, row: int) -> dict[str, Any]:
+        own, view, problems = self._all[row], self._views.of[row], self._views.problems
+        goal = own.goal if self._chooses else problems.standing_goal(view.universe.problem, view.setting)
+        described: dict[str, Any] = {"goal": goal, "plan": list(map(written, own.plan)), "is_waiting": own.waiting}
+        if own.expected:
+            aim = problems.goal(view.universe.problem, goal, "") if goal else TRUE
+            described |= {"began": int(self._began[row]), **purpose(view, own.plan, own.expected, aim)}
+        return described | {"setting": view.setting, "facts": view.in_order}
 
     def _check(self, plans: Plans) -> None:
         for row, plan in plans.plans:

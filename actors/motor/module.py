@@ -1,6 +1,6 @@
 """The motor module: turns each agent's active state into an action, and takes it through its plan."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -98,7 +98,10 @@ class Motor(Module):
     def totals(self) -> Rows:
         return {name: rows for part in self._parts() for name, rows in part.totals().items()}
 
-    def _parts(self) -> "list[Execution | Reaching]":
+    def describe(self, row: int) -> dict[str, Any]:
+        return {"action": self._actions[row].tolist(), **(self._execution.describe(row) if self._execution else {})}
+
+    def _parts(self) -> list[Execution | Reaching]:
         return [part for part in (self._execution, self._reaching) if part]
 
     def _with_the_arms_commands(self, situation: Situation, states: Array, active: Array, readings: Array) -> Array:

@@ -4,14 +4,12 @@ A unit of work is one elementary step of a kernel, which takes a few nanoseconds
 """
 
 from collections.abc import Callable, Generator
-from typing import TypeVar
 
 import numpy as np
 
 from icarus.runtime.module import Array
 
-Outcome = TypeVar("Outcome")
-Working = Generator[int, None, Outcome]
+type Working[Outcome] = Generator[int, None, Outcome]
 
 SLICE = 1_000_000
 """How much a kernel does before it returns."""
@@ -58,7 +56,7 @@ class Room:
         return larger
 
 
-def finished(work: Working[Outcome]) -> Outcome:
+def finished[Outcome](work: Working[Outcome]) -> Outcome:
     try:
         while True:
             next(work)

@@ -37,7 +37,7 @@ class Decomposed(NamedTuple):
 
     task: Atom
     method: str | None = None
-    subtasks: tuple["Decomposed", ...] = ()
+    subtasks: tuple[Decomposed, ...] = ()
 
 
 class _Call:
@@ -64,7 +64,7 @@ class _Item(NamedTuple):
     """The latest first."""
     facts: Facts
 
-    def after(self, subtask: Decomposed, facts: Facts) -> "_Item":
+    def after(self, subtask: Decomposed, facts: Facts) -> _Item:
         return _Item(self.call, self.method, self.tasks, self.position + 1, (subtask, self.done), facts)
 
 

@@ -78,7 +78,7 @@ def rules_of(domain: Domain, goal: Formula = TRUE) -> Rules:
     return rules
 
 
-def _add_operator(operator: Operator, rewriter: "_Rewriter", rules: Rules) -> None:
+def _add_operator(operator: Operator, rewriter: _Rewriter, rules: Rules) -> None:
     marker = Literal((f"doing {operator.name}", *(name for name, _ in operator.parameters)))
     body = rewriter.literals(operator.precondition, operator.parameters)
     plain: list[Literal] = []

@@ -131,7 +131,7 @@ class Job:
                 self.tasks = yield from self._decomposition.run()
             else:
                 yield from self._solve(learn_from, work_to_learn)
-        except (OutOfRoom, MemoryError):
+        except OutOfRoom, MemoryError:
             self._is_full = True
             return
         except Overdue:

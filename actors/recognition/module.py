@@ -1,5 +1,7 @@
 """The recognition module: asks memory about each object in sight, forms beliefs, and sends what is worth learning."""
 
+from typing import Any
+
 import numpy as np
 
 from icarus.actors.memory.pool import NONE
@@ -75,6 +77,16 @@ class Recognition(Module):
     def totals(self) -> Rows:
         return {f"mean.{name}": tally for name, tally in self._tallies.items()}
 
+    def describe(self, row: int) -> dict[str, Any]:
+        own, names = np.flatnonzero(self._owners == row), ["category", FAMILIAR, *self._section.beliefs]
+        found = [dict(zip(names, each, strict=True)) for each in self._concluded[own].tolist()]
+        return {
+            "objects": [
+                each | {"focus": is_focus}
+                for each, is_focus in zip(found, np.isin(own, self._focus).tolist(), strict=True)
+            ]
+        }
+
     def _take(self, sighting: Sighting) -> None:
         """Finds the whole objects of the active agents, by agent."""
         self._shown = sighting.objects or NO_OBJECTS
@@ -106,6 +118,7 @@ class Recognition(Module):
         return np.column_stack([category, answers.settled | answers.seen, self._believe(answers)])
 
     def _beliefs_from(self, conclusions: Array) -> Beliefs:
+        self._concluded = conclusions
         owners, names, focus = self._owners, list(self._section.beliefs), self._section.focus
         if focus in names:
             self._focus = best_of_each(owners, conclusions[:, 2 + names.index(focus)])

@@ -31,13 +31,15 @@ class Dynamics(NamedTuple):
     scatter: Array
     """The covariance of what that leaves unexplained."""
     is_curved: Array
+    jolts: Array
+    """For each sensor, the variance that jumps add in a step, beyond the scatter."""
 
 
 def new_dynamics(agents: int, states: int, sensors: int, straight: int) -> Dynamics:
     """`straight` counts the causes that are no powers."""
     causes = straight + 2 * sensors * (sensors <= _FEW)
     size = causes + sensors
-    shapes = (), (size,), (size, size), (sensors, causes + 1), (sensors, sensors), ()
+    shapes = (), (size,), (size, size), (sensors, causes + 1), (sensors, sensors), (), (sensors,)
     return Dynamics(*(np.zeros((agents, states + (order == 2), *shape)) for order, shape in enumerate(shapes)))
 
 

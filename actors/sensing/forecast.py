@@ -74,6 +74,7 @@ def _advance(foresight: Foresight, agent: int, state: int, sensors: int) -> bool
         study_for(foresight, agent, 2)
     size = 0.0
     for sensor in range(sensors):
+        belief.covariance[agent, sensor, sensor] += dynamics.jolts[agent, state, sensor]
         size += mean[sensor] ** 2 + belief.covariance[agent, sensor, sensor]
     return bool(size < HUGE**2)
 

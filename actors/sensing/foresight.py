@@ -18,6 +18,8 @@ KNOWN = 5.0
 """A state with fewer lessons than this is studied."""
 STUDY = 3
 """Sweeps, after a surprise."""
+JOLT = 30.0
+"""An error of so many deviations is a jump, which no regression would explain."""
 HUGE = 1e40
 """Its cube can still be squared."""
 _NEGLIGIBLE = 0.0005
@@ -148,6 +150,12 @@ def negligible(foresight: Foresight, agent: int, sensor: int) -> float:
 
 
 @inlined
+def is_steady(foresight: Foresight, agent: int, state: int, sensor: int) -> bool:
+    """Its model leaves no scatter, which doubt could scale up to cover its jumps."""
+    return bool(foresight.dynamics.scatter[agent, state, sensor, sensor] < negligible(foresight, agent, sensor) ** 2)
+
+
+@inlined
 def noise_of(foresight: Foresight, agent: int, state: int, sensor: int) -> float:
     """The variance of a reading about the truth, from the steady state of a filter with this gain."""
     share = 1 - min(foresight.habits.gain[agent, sensor], 1.0)
@@ -156,8 +164,9 @@ def noise_of(foresight: Foresight, agent: int, state: int, sensor: int) -> float
 
 @inlined
 def as_read(foresight: Foresight, agent: int, sensor: int, value: float) -> float:
-    """A sensor that reads whole numbers is taken to read one of those that it has, or one between them."""
+    """A sensor that has read only whole numbers is taken to go on so, and a flag to keep to its two values."""
     extremes = foresight.habits.extremes
-    if foresight.habits.fractional[agent, sensor] or extremes[agent, sensor, LOW] > extremes[agent, sensor, HIGH]:
+    if foresight.habits.fractional[agent, sensor]:
         return value
-    return float(min(max(np.rint(value), extremes[agent, sensor, LOW]), extremes[agent, sensor, HIGH])) + 0.0
+    low, high, whole = extremes[agent, sensor, LOW], extremes[agent, sensor, HIGH], np.rint(value) + 0.0
+    return float(min(max(whole, low), high) if 0 <= high - low <= 1 else whole)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from icarus.actors.sensing.foresight import FAR, NEAR, Foresight, as_read, noise_of
 from icarus.actors.sensing.kalman import narrow
-from icarus.actors.sensing.state_table import StateTable, row_of
-from icarus.runtime.kernels import called, inlined, kernel, unsigned
+from icarus.actors.sensing.state_table import StateTable, displaces, row_of
+from icarus.runtime.kernels import called, inlined, kernel, unsigned, wide
 from icarus.runtime.module import Array
 
 
@@ -27,6 +27,7 @@ class Verdicts(NamedTuple):
     numbers: Array
     parts: Array
     """For each state and for none, which of the numbers are its action."""
+    successors: Array
 
 
 @kernel
@@ -102,12 +103,12 @@ def request_the_best(
     kinds, probe, count = foresight.rows[1], 0, verdicts.matches.shape[1]
     while probe < count:
         agent, plain = probes.owner[probe], probe
-        state = _state_of(table, verdicts, agent, plain)
+        state = _state_of(table, verdicts, agent, states[agent], plain)
         for sensor in range(request.shape[1]):
             kinds[sensor] = FAR
         probe += 1
         while probe < count and probes.sensor[probe] >= 0:
-            other = _state_of(table, verdicts, agent, probe)
+            other = _state_of(table, verdicts, agent, states[agent], probe)
             for part in range(verdicts.parts.shape[1]):
                 if (
                     verdicts.numbers[verdicts.parts[other, part], probe]
@@ -119,11 +120,15 @@ def request_the_best(
 
 
 @inlined
-def _state_of(table: StateTable, verdicts: Verdicts, agent: int, probe: int) -> int:
-    for state in table.ranking[row_of(table, agent)]:
-        if verdicts.matches[state, probe]:
-            return int(state)
-    return -1
+def _state_of(table: StateTable, verdicts: Verdicts, agent: int, state: int, probe: int) -> int:
+    """The one that it would be in next, but for effects."""
+    lasts, row = state >= 0 and verdicts.matches[state, probe], row_of(table, agent)
+    for rival in table.ranking[row]:
+        if verdicts.matches[rival, probe] and (
+            not lasts or (verdicts.successors[state, rival] and displaces(table, row, state, rival))
+        ):
+            return wide(rival)
+    return wide(state) if lasts else -1
 
 
 @inlined

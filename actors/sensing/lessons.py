@@ -7,7 +7,7 @@ step is a lesson once every sensor has been read after it. Lessons then owe some
 import math
 
 from icarus.actors.sensing.dynamics import fit, forget, learn
-from icarus.actors.sensing.foresight import HUGE, KNOWN, STUDY, Foresight, negligible, study_for
+from icarus.actors.sensing.foresight import HUGE, JOLT, KNOWN, STUDY, Foresight, is_steady, negligible, study_for
 from icarus.runtime.kernels import called, inlined
 from icarus.runtime.module import Array
 
@@ -33,15 +33,17 @@ def study(foresight: Foresight, agent: int, state: int, reads: Array, held: Arra
     if vigil.misfits[agent, state] >= _CHANGED * sweep:
         forget(dynamics, agent, state, 0.0)
         worst = 0.0
+        for sensor in range(len(reads)):
+            dynamics.jolts[agent, state, sensor] = 0.0
         study_for(foresight, agent, _RELEARNING)
-    if not _extend_trail(foresight, agent, state, reads, held, errors, ages):
+    if not _extend_trail(foresight, agent, state, reads, held, errors, ages) or worst > JOLT:
         return
     causes, after, state = vigil.trail[agent, sweep], vigil.trail[agent, sweep - 1], vigil.trail_states[agent, sweep]
     for sensor in range(len(reads)):
         lesson[sensor - len(reads)] = after[sensor] - causes[sensor]
     if dynamics.weight[agent, state] > (_SPAN if sweep == 1 else _SPAN_UNDER_A_BUDGET):
         forget(dynamics, agent, state, 0.9)
-    learn(dynamics, agent, state, causes, lesson, min(max((_MISFIT / worst) ** 2, 1e-9), 1.0))
+    learn(dynamics, agent, state, causes, lesson, min((_MISFIT / worst) ** 2, 1.0))
     foresight.habits.practice[agent] += 1 / sweep
     weight = dynamics.weight[agent, state]
     if worst > _MISFIT or weight < _REFITS[0] or int(weight) % _REFITS[1] == 0 or sweep > 1:
@@ -72,10 +74,13 @@ def _extend_trail(
 def _misfit(foresight: Foresight, agent: int, state: int, errors: Array) -> float:
     """The largest error, in deviations."""
     scatter, worst = foresight.dynamics.scatter[agent, state], 0.0
+    jolts = foresight.dynamics.jolts[agent, state]
     for sensor in range(len(scatter)):
         variance = scatter[sensor, sensor] + negligible(foresight, agent, sensor) ** 2
         residual = errors[sensor] / (math.sqrt(variance) * foresight.sweep)
-        worst = max(worst, abs(residual))
+        worst, is_lone = max(worst, abs(residual)), foresight.vigil.misfits[agent, state] == 0
+        jolt = errors[sensor] ** 2 * (abs(residual) > JOLT and is_lone and is_steady(foresight, agent, state, sensor))
+        jolts[sensor] += (jolt - jolts[sensor]) / (foresight.dynamics.weight[agent, state] + 1)
         _adapt_gain(foresight, agent, sensor, min(max(residual, -2.0), 2.0) * (abs(residual) < _MISFIT))
     return worst
 

@@ -1,5 +1,8 @@
 """The sensing module: decides what to read, holds the readings, and tracks which state is active."""
 
+from itertools import compress
+from typing import Any
+
 import numpy as np
 
 from icarus.actors.memory import saved, statistics
@@ -12,8 +15,10 @@ from icarus.actors.sensing.facts import SensedFacts
 from icarus.actors.sensing.learners import Learners
 from icarus.actors.sensing.state_table import tabulate
 from icarus.actors.sensing.tracking import lasting_arrays, new_tracking
+from icarus.actors.sight import Sight
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Feedback, Percepts, Readings, Reads
+from icarus.environments.protocol import Objects
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
@@ -40,6 +45,7 @@ class Sensing(Module):
         self._request = np.zeros(self._held.shape, bool)
         self._active, self._first = np.zeros(count, bool), np.zeros(count, bool)
         self._round = self._unmatched = 0
+        self._objects: Objects | None = None
         own_motor = agent.sections.modules.motor is not None
         self._limb = agent.limb
         self._shares_readings = own_motor or agent.limb or agent.acts_by_formula
@@ -150,6 +156,8 @@ class Sensing(Module):
             self._prediction.take(self._active, self._reads, self._held)
             self._evaluator.evaluate(believed := self._and_beliefs(self._held))
             self._unmatched = cycle.run_rounds(self._tracking, self._active, self._first, 0, cycle.ROUNDS)
+            if self._unmatched and self._needs_a_state:
+                self._unmatched -= self._prediction.carry_on(self._active, self._reads)
             self._prediction.note_actions(believed)
         if self._unmatched and self._needs_a_state:
             row = int((self._active & (self._tracking.state == NO_STATE)).argmax())
@@ -166,8 +174,8 @@ class Sensing(Module):
         return Situation(self._active, self._tracking.state, shared, *beginnings), Reads(self._reads)
 
     def credit(self, feedback: Feedback) -> None:
-        if self._priorities and feedback.values is not None:
-            self._priorities.credit(self._active, feedback.values)
+        if self._priorities and feedback.values is not None and feedback.ended is not None:
+            self._priorities.credit(self._active, feedback.values, feedback.ended)
 
     def share(self) -> Counts:
         self._tick += 1
@@ -195,6 +203,25 @@ class Sensing(Module):
     def totals(self) -> Rows:
         return {"mean.unmatched": self._tracking.unmatched}
 
+    def describe(self, row: int) -> dict[str, Any]:
+        agent, state = self.binding.agent, int(self._tracking.state[row])
+        columns, sight = self._and_beliefs(self._held)[row].tolist(), Sight(self._objects, self._active, {})
+        own = sight.rows_of(np.flatnonzero(sight.owners == row))
+        return {
+            "active": bool(self._active[row]),
+            "state": None if state == NO_STATE else agent.states[state].name,
+            "conditions": [] if state == NO_STATE else [str(each.test) for each in agent.sections.states[state].when],
+            "state_steps": int(self._tracking.age[row]),
+            "sensors": dict(zip(agent.sensors, columns, strict=False)),
+            "read": list(compress(agent.sensors, self._reads[row])),
+            "deviations": dict(zip(agent.sensors, self._prediction.deviations(row), strict=True))
+            if self._prediction
+            else {},
+            "beliefs": dict(zip(agent.beliefs, columns[len(agent.sensors) :], strict=False)),
+            "columns": columns,
+            "objects": {name: values[own].tolist() for name, values in sight.attributes.items()},
+        }
+
     def _and_beliefs(self, readings: Array) -> Array:
         if self._with_beliefs is None:
             return readings
@@ -213,6 +240,7 @@ class Sensing(Module):
 
     def _open(self, percepts: Percepts) -> None:
         self._active[:], self._first[:] = percepts.active, percepts.first
+        self._objects = percepts.objects
         if self._limb or self._prediction:
             self._begins_episode = self._first.copy()
         self._reads.fill(False)

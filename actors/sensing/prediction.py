@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from icarus.actors.messages import NO_STATE
 from icarus.actors.sensing.forecast import forecast
 from icarus.actors.sensing.foresight import new_foresight
 from icarus.actors.sensing.information import Probes, Verdicts, request_the_best, request_what_is_due
@@ -29,7 +30,7 @@ class Prediction:
         self._probes = Probes(np.zeros((most, agent.expressions.column_count)), *np.zeros((2, most), np.int64))
         self._states = np.zeros(count, np.int16)
         flags, table, mask = np.zeros(0, bool), np.zeros((0, 0)), np.zeros((0, 0), bool)
-        verdicts = Verdicts(mask, table, self._parts)
+        verdicts = Verdicts(mask, table, self._parts, tracking.successors.prior)
         self._forecast = kernels.unchecked(forecast, self._foresight, self._states, flags, flags, table)
         self._request_what_is_due = kernels.unchecked(
             request_what_is_due, self._foresight, self._states, table, mask, self._probes
@@ -50,17 +51,28 @@ class Prediction:
                 beliefs = slice(held.shape[1], None)
                 self._probes.readings[:count, beliefs] = with_beliefs[self._probes.owner[:count], beliefs]
             self._trial.evaluate(self._probes.readings[:count])
-            verdicts = Verdicts(self._trial.tests, self._trial.numbers, self._parts)
+            verdicts = Verdicts(self._trial.tests, self._trial.numbers, self._parts, self._tracking.successors.prior)
             self._request_the_best(self._foresight, self._tracking.table, self._states, self._probes, verdicts, request)
 
     def take(self, active: Array, reads: Array, held: Array) -> None:
         self._take_in(self._foresight, self._states, active, reads, held)
+
+    def carry_on(self, active: Array, reads: Array) -> int:
+        """Agents whose predictions match no state keep to their last, and read in the next step. Returns how many."""
+        foresight, states = self._foresight, self._tracking.state
+        rows = np.flatnonzero(active & (states == NO_STATE) & (reads.sum(axis=1) < foresight.budget))
+        states[rows], foresight.vigil.study[rows] = self._states[rows], foresight.sweep
+        self._tracking.unmatched[rows] -= 1
+        return len(rows)
 
     def note_actions(self, readings: Array) -> None:
         if self._actions:
             self._actions.evaluate(readings)
             taken = self._actions.numbers[self._parts[self._tracking.state], np.arange(len(readings))[:, None]]
             self._foresight.belief.causes[:, -taken.shape[1] :] = taken
+
+    def deviations(self, row: int) -> list[float]:
+        return list(np.sqrt(self._foresight.belief.covariance[row].diagonal()).tolist())
 
     def learned(self) -> dict[str, Array]:
         return {**self._foresight.dynamics._asdict(), **self._foresight.habits._asdict()}

@@ -60,14 +60,14 @@ class Priorities:
         )
         flags = np.zeros(0, bool)
         kernels.load(_renew, self._trials, flags, flags)
-        kernels.load(_credit, self._trials, self._states, flags, np.zeros((0, 0)))
+        kernels.load(_credit, self._trials, self._states, flags, np.zeros((0, 0)), flags)
 
     def renew(self, active: Array, afresh: Array) -> None:
         """`afresh` flags those that begin an episode, and gains those that begin a trial within one."""
         _renew(self._trials, active, afresh)
 
-    def credit(self, active: Array, feedback: Array) -> None:
-        _credit(self._trials, self._states, active, feedback)
+    def credit(self, active: Array, feedback: Array, ended: Array) -> None:
+        _credit(self._trials, self._states, active, feedback, ended)
 
     def learned(self) -> dict[str, Array]:
         return {"priority": self._trials.priority, "returns": self._trials.returns}
@@ -77,21 +77,21 @@ class Priorities:
 
 
 @kernel
-def _credit(trials: Trials, states: Array, active: Array, feedback: Array) -> None:
+def _credit(trials: Trials, states: Array, active: Array, feedback: Array, ended: Array) -> None:
     for agent in range(len(active)):
         if active[agent]:
             trials.reward[agent] += feedback[agent, 0]
             trials.steps[agent] += 1
             if states[agent] != NO_STATE:
                 trials.used[agent, states[agent]] = True
+            if trials.learns and (ended[agent] or trials.steps[agent] == trials.length):
+                _reinforce(trials, agent, _advantage(trials.returns[agent], trials.reward[agent]))
 
 
 @kernel
 def _renew(trials: Trials, active: Array, afresh: Array) -> None:
     for agent in range(len(active)):
         if active[agent] and (afresh[agent] or (trials.learns and trials.steps[agent] >= trials.length)):
-            if trials.learns and trials.steps[agent]:
-                _reinforce(trials, agent, _advantage(trials.returns[agent], trials.reward[agent]))
             _draw_ranking(trials, agent)
             afresh[agent], trials.reward[agent], trials.steps[agent] = True, 0.0, 0
 

@@ -59,6 +59,13 @@ def row_of(table: StateTable, agent: int) -> int:
     return unsigned(agent) * unsigned(table.stride)
 
 
+@inlined
+def displaces(table: StateTable, row: int, state: int, rival: int) -> bool:
+    """If its successor `rival` matches, the state gives way even though its own conditions still hold."""
+    own, other = table.priority[row, state], table.priority[row, rival]
+    return bool(other > own or (other == own and table.wins_a_tie[state, rival]))
+
+
 def _words(sets: Sequence[int], sensors: int) -> Array:
     words = max(1, -(-sensors // 64))
     rows = [[(bits >> 64 * word) % 2**64 for word in range(words)] for bits in sets]

@@ -7,6 +7,7 @@ from icarus.actors.sensing.foresight import (
     FAR,
     HIGH,
     HUGE,
+    JOLT,
     LOW,
     MEAN,
     NEAR,
@@ -14,6 +15,7 @@ from icarus.actors.sensing.foresight import (
     VARIANCE,
     Foresight,
     as_read,
+    is_steady,
     negligible,
     noise_of,
     study_for,
@@ -100,6 +102,10 @@ def _judge(foresight: Foresight, agent: int, state: int, sensor: int, error: flo
     if foresight.learns:
         steered = doubt[agent, sensor] * math.exp(_DOUBT_RATE * (min(squared, _SURPRISE**2) - 1))
         doubt[agent, sensor] = min(max(steered, _DOUBTS[0]), _DOUBTS[1])
+    if foresight.learns and squared > JOLT**2 and is_steady(foresight, agent, state, sensor):
+        foresight.dynamics.jolts[agent, state, sensor] += (
+            error * error / (foresight.belief.age[agent, sensor] + PRACTICE)
+        )
     if squared > _SURPRISE**2 and abs(error) * foresight.vigil.tolerance[agent, sensor, NEAR] > 1:
         study_for(foresight, agent, STUDY)
 

@@ -5,7 +5,7 @@ import numpy as np
 from icarus.actors.messages import NO_STATE
 from icarus.actors.sensing.conditions import start_watching, stop_watching
 from icarus.actors.sensing.durations import age_for_successors, count_duration
-from icarus.actors.sensing.state_table import row_of
+from icarus.actors.sensing.state_table import displaces, row_of
 from icarus.actors.sensing.successors import count_succession, is_likely
 from icarus.actors.sensing.tracking import Tracking
 from icarus.runtime.kernels import inlined
@@ -20,8 +20,8 @@ def best_successor(tracking: Tracking, agent: int, broken: bool) -> int:
     for rival in table.ranking[row_of(table, agent)]:
         # Whether an unlikely rival matches is not known, and either answer leads to the next.
         if matches[rival, agent] and is_likely(tracking.successors, agent, state, rival):
-            wins_a_tie = table.wins_a_tie[state, rival] or not matches[state, agent]
-            if broken or priority[rival] > priority[state] or (priority[rival] == priority[state] and wins_a_tie):
+            is_lapsed_peer = priority[rival] == priority[state] and not matches[state, agent]
+            if broken or displaces(table, row_of(table, agent), state, rival) or is_lapsed_peer:
                 return np.int64(rival)  # type: ignore[return-value]
     return NO_STATE
 

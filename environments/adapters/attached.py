@@ -38,9 +38,9 @@ class Attached(Environment):
 class Perceived(Attached):
     """Its observation is the agent's sensors, in their order, which it has found in the outside one."""
 
-    perception: "Perception"
+    perception: Perception
 
-    def _perceive_by(self, perception: "Perception") -> None:
+    def _perceive_by(self, perception: Perception) -> None:
         self.perception, self.offered = perception, perception.offered
         self.observation_size = perception.values.shape[1]
 

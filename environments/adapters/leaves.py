@@ -73,7 +73,7 @@ def _position(indices: str, leaf: Leaf) -> int:
         return 0
     try:
         return int(np.ravel_multi_index([int(each) for each in indices.split(".")], leaf.space.shape))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         last = ".".join(map(str, [*leaf.keys, *(size - 1 for size in leaf.space.shape)])) or 0
         raise UsageError(
             f"{leaf.name or 'the observation'} has the shape {leaf.space.shape}, so its last number is at {last!r}"

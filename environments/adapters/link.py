@@ -82,7 +82,7 @@ class Link:
         self.connection.settimeout(timeout)
         try:
             size = self.connection.recv_into(self._buffer)
-        except (TimeoutError, BlockingIOError):
+        except TimeoutError, BlockingIOError:
             return
         except OSError:
             size = 0

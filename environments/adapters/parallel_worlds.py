@@ -11,7 +11,7 @@ from icarus.environments.adapters.attached import Perceived
 from icarus.environments.adapters.journal import Journal, episode_seed
 from icarus.environments.adapters.native_actions import NativeActions
 from icarus.environments.adapters.perception import Perception, Senses
-from icarus.environments.adapters.single_worlds import method_of
+from icarus.environments.adapters.single_worlds import method_of, picture_of
 from icarus.environments.protocol import Outcome
 from icarus.runtime.errors import RunFailed, UsageError
 from icarus.runtime.module import Array, Rows
@@ -75,6 +75,9 @@ class RoleView(Perceived):
 
     def restore(self, saved: Rows) -> Array:
         return self.is_lost
+
+    def render(self, agent: int) -> Array | None:
+        return picture_of(self._envs[agent // self.agents_per_world])
 
     def _call(self, row: int, method: str) -> Any:
         world, place = divmod(row, len(self.names))

@@ -11,7 +11,7 @@ from icarus.environments.adapters.journal import Journal, episode_seed
 from icarus.environments.adapters.native_actions import NativeActions
 from icarus.environments.adapters.perception import Perception, Senses
 from icarus.environments.protocol import Outcome
-from icarus.runtime.errors import RunFailed, UsageError
+from icarus.runtime.errors import NotInstalled, RunFailed, UsageError
 from icarus.runtime.module import Array, Rows
 
 INTERFACE = ("observation_space", "action_space", "reset", "step")
@@ -54,7 +54,7 @@ class SingleWorlds(Perceived):
         results = self._step_each(listed, self._native.each(chosen))
         try:
             observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise RunFailed(
                 "the environment's step() must return (observation, reward, terminated, truncated, info)"
             ) from None
@@ -80,6 +80,9 @@ class SingleWorlds(Perceived):
             self._journal.begin(row, saved["episodes"][row], state)
         self._begin(later)
         return self._journal.replay(saved, lambda *arguments: np.logical_or(*self.step(*arguments)[1:3]))
+
+    def render(self, agent: int) -> Array | None:
+        return picture_of(self._envs[agent]) if self._envs else None
 
     def close(self) -> None:
         self._closing.close()
@@ -108,6 +111,22 @@ class SingleWorlds(Perceived):
 
     def _call(self, row: int, name: str) -> Any:
         return method_of(self._envs[row], name)()
+
+
+def picture_of(env: Any) -> Array | None:
+    """The mode is set only for the moment, since some environments step differently in it."""
+    inner = getattr(env, "unwrapped", env)
+    if "rgb_array" not in getattr(inner, "metadata", {}).get("render_modes", ()):
+        return None
+    from gymnasium.error import DependencyNotInstalled
+
+    mode, inner.render_mode = getattr(inner, "render_mode", None), "rgb_array"
+    try:
+        return np.asarray(inner.render())
+    except DependencyNotInstalled as error:
+        raise NotInstalled(f"the environment cannot draw itself: {error}") from None
+    finally:
+        inner.render_mode = mode
 
 
 def method_of(env: Any, name: str) -> Any:

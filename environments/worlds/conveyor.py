@@ -70,6 +70,12 @@ class Conveyor(Environment):
             2.0 * correct - 1, np.zeros_like(active), self._sorted % self._length == 0, 1.0 * correct[:, None]
         )
 
+    def render(self, agent: int) -> Array:
+        from icarus.environments.worlds import pictures
+
+        looks = {name: values[agent] for name, values in self.objects()["attributes"].items()}
+        return pictures.conveyor(looks, self._next()[0][agent] % 2 == 0)
+
     def save(self) -> Rows:
         return {"sorted": self._sorted}
 

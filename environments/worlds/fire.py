@@ -105,6 +105,12 @@ class Fire(Environment):
         self._steps += active
         return Outcome(reward, np.zeros_like(active), self._age >= self._length, self._burning.sum(axis=1)[:, None])
 
+    def render(self, agent: int) -> Array:
+        from icarus.environments.worlds import pictures
+
+        free = dict(zip(self._people, self._jail[agent] == 0, strict=True))
+        return pictures.towers(self._blocks, self._below[agent], self._burning[agent], free)
+
     def save(self) -> Rows:
         return {name: getattr(self, f"_{name}") for name in ("below", "burning", "jail", "order", "age", "steps")}
 

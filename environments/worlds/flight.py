@@ -40,6 +40,12 @@ class Flight(Vehicle):
     def __init__(self, worlds: range, seed: int, cycles: int = 70) -> None:
         super().__init__(worlds, seed, cycles, _CENTRES + 2 * _GATES, _reset, _step)
 
+    def render(self, agent: int) -> Array:
+        from icarus.environments.worlds import pictures
+
+        plane = self.observe()[agent]
+        return pictures.slalom(plane[_ROLL], plane[_PITCH], plane[_GATE_SENSORS:].reshape(_GATES, -1))
+
 
 @kernel
 def _reset(fleet: Fleet, worlds: Array) -> None:

@@ -84,6 +84,13 @@ class Forager(Environment):
         is_over = (self.life.clocks[:, foraging.AGE] >= self._length).repeat(self.agents_per_world)
         return Outcome(self._events[:, 0], np.zeros_like(active), is_over, self._events)
 
+    def render(self, agent: int) -> Array:
+        from icarus.environments.worlds import pictures
+
+        world, size = agent // self.agents_per_world, self.agents_per_world
+        is_there = self.life.ripe_at[world] <= self.life.clocks[world, foraging.STEPS]
+        return pictures.rooms(self.rooms, is_there, self.life.bodies[world * size :][:size], agent % size)
+
     def save(self) -> Rows:
         bodies = {name: self.life.bodies[name] for name in BODY.names or ()}
         return {**bodies, "clocks": self.life.clocks, "ripe_at": self.life.ripe_at}

@@ -65,7 +65,7 @@ class PddlWorld(Environment):
         return np.zeros((len(self._worlds), 0))
 
     def scenes(self) -> Sequence[Scene]:
-        return list(map(self._scene, self._problems().tolist(), self._facts))
+        return list(map(self._scene, self._problems().tolist(), self._facts, strict=False))
 
     def step(self, actions: Array, active: Array) -> Outcome:
         fails = draws(self._seed, self._worlds, self._counts["steps"], 1)[:, 0] < self._failure

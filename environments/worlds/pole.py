@@ -84,6 +84,11 @@ class Pole(Environment):
         _step(self._poles, actions, active, self._outcome)
         return self._outcome
 
+    def render(self, agent: int) -> Array:
+        from icarus.environments.worlds import pictures
+
+        return pictures.pole(self._poles.motion[agent, _ANGLE])
+
     def save(self) -> Rows:
         return {name: getattr(self._poles, name) for name in ("motion", "shown", "cycle", "draws")}
 

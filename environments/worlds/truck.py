@@ -31,6 +31,11 @@ class Truck(Vehicle):
     def __init__(self, worlds: range, seed: int, cycles: int = 90) -> None:
         super().__init__(worlds, seed, cycles, 0, _reset, _step)
 
+    def render(self, agent: int) -> Array:
+        from icarus.environments.worlds import pictures
+
+        return pictures.truck(*self.observe()[agent])
+
 
 @kernel
 def _reset(fleet: Fleet, worlds: Array) -> None:

@@ -115,6 +115,19 @@ class Workshop(Environment):
         flags = released & ~self._is_flawed, released & self._is_flawed, slips, self._burning
         return Outcome(reward, np.zeros_like(active), self._age >= self._length, np.sum(flags, axis=2).T)
 
+    def render(self, agent: int) -> Array:
+        from icarus.environments.worlds import pictures
+
+        blocks = zip(
+            BLOCKS, self._place[agent], self._level[agent], self._burning[agent], self._is_flawed[agent], strict=True
+        )
+        return pictures.workshop(
+            dict(zip(PLACES, SPOTS, strict=True)),
+            HEIGHT,
+            self._hands()[agent],
+            [each for each in blocks if each[1] != GONE],
+        )
+
     def save(self) -> Rows:
         names = "angles", "looks", "place", "level", "burning", "is_flawed", "tag", "due", "age", "steps", "delivered"
         return {name: getattr(self, f"_{name}") for name in names}

@@ -115,52 +115,13 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a memory holds: its tree of concepts, sensing statistics, plan cases and places."""
-    from icarus.actors.memory import cases, know_how, saved, saved_charts, statistics
-    from icarus.actors.memory.hierarchies import OBJECTS, PARTS
-    from icarus.actors.memory.reading import Hierarchy
-    from icarus.concepts import outline, storage
+    from icarus.concepts.contents import Memory
 
-    content, trees = saved.read(memory), {}
-    if content.hierarchies or picture:
-        with compiling():
-            forest = storage.open_concepts(memory, agent, content)
-        if attribute is not None and attribute not in (names := forest.vocabulary.names()):
-            raise UsageError(f"{memory}: knows no attribute {attribute!r}{did_you_mean(attribute, names)}")
-        trees = outline.outline(Hierarchy(forest, OBJECTS, PARTS), depth, attribute)
+    with compiling():
+        contents = Memory(memory, agent=agent, depth=depth, attribute=attribute)
     if picture:
-        from icarus.concepts.picture import draw
-
-        draw(trees, picture)
-    sensing = statistics.summary(content.sensing, agent)
-    shelves = {
-        name: shelf.libraries[shelf.for_agent(agent)] if agent is not None else cases.fullest(shelf)
-        for name, shelf in content.plans.items()
-    }
-    plans = {name: cases.summary(dump) for name, dump in shelves.items() if dump}
-    own = content.charts if agent is None or not content.charts else [content.charts[agent % len(content.charts)]]
-    places = saved_charts.summary(chart) if (chart := saved_charts.fullest(own)) else []
-    ranking = know_how.ranking(content.know_how.get("priorities"), agent)
-    if as_json:
-        described = {title: outline.as_json(top) for title, top in trees.items()}
-        others = {"sensing": sensing, "ranking": ranking, "plans": plans, "places": places}
-        print(json.dumps({"hierarchies": content.hierarchies, **described, **others}))
-        return
-    if content.hierarchies > 1 and agent is None:
-        print(f"the private concepts of {content.hierarchies:,} agents, pooled")
-    if content.hierarchies:
-        print(outline.as_text(trees))
-    for line in statistics.in_words(sensing):
-        print(printable(line))
-    if ranking:
-        print(printable(f"states by learned priority: {', '.join(ranking)}"))
-    if models := content.know_how.get("models"):
-        print(printable(f"models of the sensors {', '.join(models.sensors)}"))
-    for name, facts in plans.items():
-        print(printable(f"plans for {name}: {facts['cases']:,} cases"))
-        for each in facts["telling"]:
-            print(printable(f"  {each['feature']} (chosen {each['chosen']:,} times, rejected {each['rejected']:,})"))
-    for line in saved_charts.in_words(places):
-        print(printable(line))
+        contents.draw(picture)
+    print(json.dumps(contents.summary()) if as_json else contents)
 
 
 def _listed(names: list[str]) -> str:
@@ -168,7 +129,7 @@ def _listed(names: list[str]) -> str:
 
 
 @contextmanager
-def _placing_mistakes(file: Path, source: "Source") -> Iterator[None]:
+def _placing_mistakes(file: Path, source: Source) -> Iterator[None]:
     from icarus.actors.memory.records import BadRecord
 
     try:

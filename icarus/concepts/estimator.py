@@ -79,12 +79,12 @@ class Concepts:
         values, probabilities = self._probabilities([record_of(x)], attribute)
         return dict(zip(values, probabilities[0].tolist(), strict=True))
 
-    def predict_many(self, X: Any, attribute: str | None = None) -> "pandas.Series":
+    def predict_many(self, X: Any, attribute: str | None = None) -> pandas.Series:
         import pandas
 
         return pandas.Series(self._predictions(unpack(X), attribute), _index(X), name=attribute or self.target)
 
-    def predict_proba_many(self, X: Any, attribute: str | None = None) -> "pandas.DataFrame":
+    def predict_proba_many(self, X: Any, attribute: str | None = None) -> pandas.DataFrame:
         import pandas
 
         values, probabilities = self._probabilities(unpack(X), attribute)
@@ -102,7 +102,7 @@ class Concepts:
         """
         return {name: column.tolist()[0] for name, column in self._recognitions([record_of(x)], attribute).items()}
 
-    def recognise_many(self, X: Any, attribute: str | None = None) -> "pandas.DataFrame":
+    def recognise_many(self, X: Any, attribute: str | None = None) -> pandas.DataFrame:
         import pandas
 
         return pandas.DataFrame(self._recognitions(unpack(X), attribute), _index(X))
@@ -218,6 +218,11 @@ class Concepts:
 
     def __repr__(self) -> str:
         return f"Concepts({self.target!r})"
+
+    def _repr_html_(self) -> str:
+        from icarus.pages import page
+
+        return page("memory.html", title=repr(self), trees=outline(self._hierarchy(), DEPTH + 1), lines=[])
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:

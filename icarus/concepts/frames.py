@@ -72,7 +72,7 @@ def as_table(count: int, columns: Columns, nominal: Container[str]) -> Table | N
             continue
         try:
             values = pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             return None
         kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
         if pa.types.is_nested(getattr(kind, "storage_type", kind)):

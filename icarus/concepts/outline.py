@@ -14,7 +14,7 @@ class Entry(NamedTuple):
     concept: Concept
     name: str
     lines: list[str]
-    children: list["Entry"]
+    children: list[Entry]
     hidden: int
     """How many children are not shown."""
 

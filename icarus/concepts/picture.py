@@ -24,7 +24,7 @@ class _Box(NamedTuple):
     entry: Entry
     level: int
     middle: float
-    children: list["_Box"]
+    children: list[_Box]
 
 
 def draw(trees: dict[str, Entry], path: Path) -> None:

@@ -10,9 +10,10 @@ from icarus.actors.memory.forest import Forest
 from icarus.actors.memory.hierarchies import forest_of, memory_of
 from icarus.actors.memory.saved import Memory
 from icarus.runtime.errors import UsageError
+from icarus.runtime.storage import Location
 
 
-def open_concepts(path: Path, agent: int | None, memory: Memory | None = None, **options: Any) -> Forest:
+def open_concepts(path: Path | Location, agent: int | None, memory: Memory | None = None, **options: Any) -> Forest:
     memory = memory or saved.read(path)
     if not memory.hierarchies:
         raise UsageError(f"{path}: holds no concepts")

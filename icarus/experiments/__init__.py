@@ -27,7 +27,7 @@ def reproduce(
     out: str | PathLike[str] | None = None,
     repeats: int = REPEATS,
     on_part: Callable[[str], object] = lambda _: None,
-) -> "Findings":
+) -> Findings:
     """Runs a paper's experiments, and writes their claims, tables and plots to a new or empty folder."""
     import pandas
 
@@ -44,5 +44,5 @@ def reproduce(
         for part in importlib.import_module(f"{__name__}.{module}").PARTS:
             on_part(part.__name__.replace("_", " "))
             part(findings, repeats)
-    pandas.DataFrame(findings.claims).to_csv(findings.folder / "claims.csv", index=False)
+    findings.file("claims", pandas.DataFrame(findings.claims))
     return findings

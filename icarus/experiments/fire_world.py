@@ -8,10 +8,12 @@ import numpy as np
 import pandas
 
 from icarus.api import run
+from icarus.charts import OURS, THEIRS, interval, new_axes
 from icarus.environments.worlds.fire import TROUBLES
-from icarus.experiments.findings import OURS, SEED_SPACING, THEIRS, Findings, interval, new_axes
+from icarus.experiments.findings import Findings
 from icarus.result import Result
 from icarus.runtime.scratch import scratch_folder
+from icarus.sweeps.grid import SEED_SPACING
 
 _AGENTS, _QUIET, _SPELL, _SPELLS, _IN_TIME = 10, 100, 50, 30, 20
 _UNSTEADY = {"squares": 4, "failure": 0.05}

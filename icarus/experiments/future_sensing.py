@@ -73,21 +73,21 @@ def beside_every_k(pupils: Pupils, tests: int) -> tuple[list[Any], bool]:
 
 
 def changed_dynamics(findings: Findings, repeats: int) -> None:
-    """The pole's time step doubles."""
+    """The pole's time step doubles. Agents that cannot learn any more show what that would do."""
     with new_pupils("damped-pole", _LONG) as pupils:
-        trained, before = pupils.practise(repeats, _PRACTICE)
-        after = trained.changed({"environment.options.tau": 0.01}).practise(repeats, 5)[1]
-        last = before.episodes[before.episodes["episode"] == _PRACTICE - 1]
-        episodes = pandas.concat([last.assign(episode=-1), after.episodes])
-    sums = episodes.groupby("episode")[["sensing_cost", "steps", "return"]].mean()
-    rates, scores = (sums["sensing_cost"] / sums["steps"] / 2).to_numpy(), sums["return"].to_numpy()
-    findings.claim(
-        "pole: when its dynamics change, reading rises by a factor of", None, rates[1] / rates[0], rates[1] > rates[0]
-    )
-    findings.claim(
-        "  and five runs later the score is back to", None, scores[-1] / scores[0], scores[-1] >= 0.95 * scores[0]
-    )
-    findings.table("changed-dynamics", pandas.DataFrame({"runs since": sums.index, "reads": rates, "score": scores}))
+        trained = pupils.practise(repeats, _PRACTICE)[0]
+        changed = trained.changed({"environment.options.tau": 0.01})
+        results = {
+            "before": trained.test(repeats, learn=True),
+            "without learning": changed.test(repeats),
+            "first run": changed.test(repeats, learn=True),
+            "fifth run": changed.practise(repeats, 4)[0].test(repeats, learn=True),
+        }
+    rows = [(name, each.sensing_rate, each.mean_return) for name, each in results.items()]
+    findings.table("changed-dynamics", table := pandas.DataFrame(rows, columns=["when", "reads", "score"]))
+    rise, recovered = table["reads"][2] / table["reads"][0], table["score"][3] / table["score"][0]
+    findings.claim("pole: when its dynamics change, reading rises at least twofold", None, rise, rise >= 2)
+    findings.claim("  and the fifth run has 95% of the score", None, recovered, recovered >= 0.95)
 
 
 def learned_priorities(findings: Findings, repeats: int) -> None:

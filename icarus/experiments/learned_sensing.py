@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas
 
-from icarus.experiments.findings import Findings, interval, new_axes
+from icarus.charts import interval, new_axes
+from icarus.experiments.findings import Findings
 from icarus.experiments.practice import FULL, keeps_up, new_pupils
 from icarus.result import Result
 from icarus.runtime.module import Array
@@ -160,7 +161,7 @@ def _plot(findings: Findings, name: str, title: str, up: str, curves: Curves) ->
     axes.legend(loc="lower left", frameon=False, title="With 95% intervals", alignment="left")
     findings.plot(name, axes)
     table = pandas.DataFrame(rows, columns=["curve", "practice_runs", "mean", "low", "high"])
-    table.to_csv(findings.folder / f"{name}.csv", index=False)
+    findings.file(name, table)
 
 
 PARTS = pole, truck, flight, time_step_and_outside_force, beside_other_policies

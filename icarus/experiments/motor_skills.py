@@ -6,10 +6,12 @@ import numpy as np
 import pandas
 
 from icarus.actors.motor.maeander import Maeander
-from icarus.experiments.findings import OURS, SEED_SPACING, THEIRS, Findings, interval, new_axes
+from icarus.charts import OURS, THEIRS, interval, new_axes
+from icarus.experiments.findings import Findings
 from icarus.knowledge.arm import ArmSection
 from icarus.runtime.module import Array
 from icarus.skills.skills import Skills, perform
+from icarus.sweeps.grid import SEED_SPACING
 
 _JOINTS = [{"axis": [0, 0, 1]}, {"axis": [0, 1, 0], "link": [1, 0, 0]}, {"axis": [0, 1, 0], "link": [1, 0, 0]}]
 _LINES, _TRIALS, _STEPS = 12, 30, 100

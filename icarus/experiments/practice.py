@@ -8,9 +8,9 @@ from tempfile import mkdtemp
 from typing import Any, Self
 
 from icarus.api import run
-from icarus.experiments.findings import SEED_SPACING
 from icarus.result import Result
 from icarus.runtime.scratch import scratch_folder
+from icarus.sweeps.grid import SEED_SPACING
 
 PERIODS = (*range(2, 17), 20, 25, 32)
 FULL = {"sensing.policy": "full"}

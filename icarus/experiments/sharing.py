@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from icarus.api import run
-from icarus.experiments.findings import OURS, THEIRS, Findings, interval, interval_of, new_axes
+from icarus.charts import OURS, THEIRS, interval, interval_of, new_axes
+from icarus.experiments.findings import Findings
 from icarus.runtime.module import Array
 
 _SHARERS, _TESTED, _EPISODE, _STEPS = 50, 10, 500, (25, 100, 250)

@@ -8,22 +8,22 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from icarus.api import run
+from icarus.charts import OURS
 from icarus.environments.protocol import Outcome
 from icarus.environments.worlds.forager import Forager
-from icarus.environments.worlds.rooms import BED, BOULDER, DOOR, FOOD, POISON, POST, Rooms
-from icarus.experiments.findings import OURS, THEIRS, Findings
+from icarus.environments.worlds.pictures import THINGS
+from icarus.environments.worlds.rooms import BED, DOOR, FOOD, POISON, POST, Rooms
+from icarus.experiments.findings import Findings
 from icarus.runtime.module import Array
 from icarus.runtime.scratch import scratch_folder
 
 _EPISODES, _AGENTS_A_REPEAT, _FOLLOWED = 6, 50, 50
-_GREEN = "#2e8b57"
-_STYLES = {POST: "#999999", BOULDER: "#999999", BED: "#e6b800", POISON: THEIRS, FOOD: _GREEN}
 
 
 class Watched(Forager):
     """For an inline run. It tells the picture what no forager is told."""
 
-    latest: ClassVar["Watched"]
+    latest: ClassVar[Watched]
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -51,11 +51,11 @@ def tracks(findings: Findings, repeats: int) -> None:
         axes.plot(*walks[episode].T, "o-", color=OURS, linewidth=1.3, markevery=[0])
         axes.set_title(f"One forager, episode {episode + 1}: {food[typical, episode]:.0f} plants of food")
     keys = [
-        first.scatter([], [], color=_STYLES[role], label=name)
+        first.scatter([], [], color=THINGS[role], label=name)
         for role, name in ((FOOD, "food"), (POISON, "poison"), (BED, "bed"), (POST, "obstacle"))
     ]
     figure.legend(handles=keys, loc="outside lower left", ncols=len(keys), frameon=False)
-    all_of_them.bar_label(all_of_them.bar(range(1, _EPISODES + 1), food.mean(axis=0), color=_GREEN), fmt="%.1f")
+    all_of_them.bar_label(all_of_them.bar(range(1, _EPISODES + 1), food.mean(axis=0), color=THINGS[FOOD]), fmt="%.1f")
     all_of_them.set(title=f"Mean food of {agents:,} foragers", xlabel="Episode", yticks=[], ymargin=0.12)
     all_of_them.spines[["top", "right", "left"]].set_visible(False)
     findings.plot("tracks", all_of_them)
@@ -65,7 +65,7 @@ def _draw_rooms(axes: Axes, rooms: Rooms) -> None:
     for left, bottom, right, top in rooms.walls:
         axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, fill=False, edgecolor="#444444"))
     for thing in rooms.things:
-        colour, radius = ("white", 1.0) if thing["role"] == DOOR else (_STYLES[thing["role"]], max(thing["size"], 0.45))
+        colour, radius = ("white", 1.0) if thing["role"] == DOOR else (THINGS[thing["role"]], max(thing["size"], 0.45))
         axes.add_patch(Circle((thing["x"], thing["y"]), radius, color=colour))
     axes.set_aspect("equal")
     axes.margins(0.01)

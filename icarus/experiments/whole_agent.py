@@ -9,25 +9,19 @@ from typing import Any, NamedTuple
 
 import pandas
 
-from icarus.api import run
-from icarus.experiments.findings import Findings, interval, interval_of, new_axes
+from icarus.charts import interval, interval_of, new_axes
+from icarus.experiments.findings import Findings
 from icarus.experiments.sharing import compare_memories
 from icarus.runtime.module import Array
 from icarus.runtime.scratch import scratch_folder
+from icarus.sweeps.lesions import LESIONS
+from icarus.sweeps.sweep import sweep
 
 _UNSEEN, _GROUP, _LENGTH, _EXPERIENCED = 1_000, 10, 500, 3
 """The first layout; the agents in each; the steps of an episode; and how many of the last count as experienced."""
-_WHOLE, _STAND_INS = "whole", "icarus.experiments.stand_ins"
+_WHOLE = "whole"
+_NO_DELIBERATION = LESIONS["goals"]["goals"]
 _BASELINES = {"random-walker": 3.0, "reactive-forager": 1.5}
-_LESIONS: dict[str, dict[str, Any]] = {
-    _WHOLE: {},
-    "sensing": {"sensing.policy": "full"},
-    "recognition": {"recognition.learn": False},
-    "goals": {"goals.interrupt": False, "meta.advise": False},
-    "planning": {"modules.planning": f"{_STAND_INS}:Impulses"},
-    "motor": {},
-    "memory": {"planning.learn": False},
-}
 
 
 class Study(NamedTuple):
@@ -35,7 +29,7 @@ class Study(NamedTuple):
     option: str
     episodes: int
     lesions: dict[str, dict[str, Any]]
-    """What is particular to this agent."""
+    """Where a sweep's own do not suit this agent."""
 
 
 _FORAGER = Study(
@@ -43,9 +37,9 @@ _FORAGER = Study(
     "layout",
     8,
     {
-        "goals": {f"drives.{each}.priority": 1 for each in range(3)},
-        "motor": {"modules.motor": f"{_STAND_INS}:Clockwork", "planning.patience": 22},
-        "memory": {"places.learn": False},
+        "goals": _NO_DELIBERATION | {f"drives.{each}.priority": 1 for each in range(3)},
+        "motor": {"modules.motor": "icarus.experiments.clockwork:Clockwork", "planning.patience": 22},
+        "memory": {"places.learn": False, "planning.learn": False},
     },
 )
 _WORKSHOP = Study(
@@ -53,9 +47,8 @@ _WORKSHOP = Study(
     "catalogue",
     6,
     {
-        "goals": {"drives.0.priority": 1},
-        "motor": {"arm.learn": False},
-        "memory": {"recognition.learn": False, "arm.learn": False},
+        "goals": _NO_DELIBERATION | {"drives.0.priority": 1},
+        "memory": {"recognition.learn": False, "arm.learn": False, "planning.learn": False},
     },
 )
 
@@ -66,8 +59,8 @@ def forager(findings: Findings, repeats: int) -> None:
         late, needed = curves[_WHOLE][:, -_EXPERIENCED:].mean(axis=1), 0.0
         for baseline, factor in _BASELINES.items():
             curves[baseline] = _measure(baseline, _FORAGER._replace(episodes=_EXPERIENCED), {}, repeats, folder)[
-                "return"
-            ]
+                _WHOLE
+            ]["return"]
             theirs = curves[baseline].mean(axis=1).clip(0.01)
             ratio, low, _ = interval_of(lambda ours, theirs: ours.mean() / theirs.mean(), late, theirs)
             claim = f"Experienced foragers gather {factor:g} times the food of {baseline}"
@@ -84,26 +77,35 @@ def workshop(findings: Findings, repeats: int) -> None:
         _plot_curves(findings, _WORKSHOP, _lesions(findings, _WORKSHOP, -(-repeats // 2), folder), "Blocks shipped")
 
 
-def _measure(agent: str, study: Study, overrides: dict[str, Any], groups: int, folder: Path) -> dict[str, Array]:
-    """The mean return, and the mean cost of sensing, by group and episode."""
+def _measure(
+    agent: str, study: Study, lesions: dict[str, Any], groups: int, folder: Path
+) -> dict[str, dict[str, Array]]:
+    """For each lesion: the mean return, and the mean cost of sensing, by group and episode."""
     options = {"world": study.world, "option": study.option, "first": _UNSEEN, "group": _GROUP, "length": _LENGTH}
-    episodes = run(
+    episodes = sweep(
         agent,
+        lesions=lesions,
+        repeats=1,
         agents=groups * _GROUP,
         episodes=study.episodes,
-        overrides={**overrides, "environment": {"world": "icarus.experiments.variety:Variety", "options": options}},
+        overrides={"environment": {"world": "icarus.experiments.variety:Variety", "options": options}},
         out=mkdtemp(dir=folder),
-        **({"layout": "packed", "cohorts": 2} if groups > 4 else {"layout": "inline"}),
     ).episodes
     return {
-        name: episodes[name].to_numpy().reshape(groups, _GROUP, -1).mean(axis=1) for name in ("return", "sensing_cost")
+        lesion: {
+            name: own[name].to_numpy().reshape(groups, _GROUP, -1).mean(axis=1) for name in ("return", "sensing_cost")
+        }
+        for lesion, own in (
+            episodes.replace({"lesion": {"none": _WHOLE}}).groupby("lesion", sort=False)
+            if lesions
+            else [(_WHOLE, episodes)]
+        )
     }
 
 
 def _lesions(findings: Findings, study: Study, groups: int, folder: Path) -> dict[str, Array]:
     """Returns the learning curves."""
-    conditions = {name: each | study.lesions.get(name, {}) for name, each in _LESIONS.items()}
-    measured = {name: _measure(study.world, study, each, groups, folder) for name, each in conditions.items()}
+    measured = _measure(study.world, study, {name: study.lesions.get(name) for name in LESIONS}, groups, folder)
     whole, rows = measured[_WHOLE]["return"], []
     gain, low, _ = interval(whole[:, -_EXPERIENCED:].mean(axis=1) - whole[:, 0])
     findings.claim(f"{study.world}: the score rises from the first episode to the last ones, by", None, gain, low > 0)
@@ -137,7 +139,7 @@ def _plot_curves(findings: Findings, study: Study, curves: dict[str, Array], sco
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title="With 95% intervals", alignment="left")
     findings.plot(f"{study.world}-curves", axes)
     table = pandas.DataFrame(rows, columns=["lesion", "episode", "score", "low", "high"])
-    table.to_csv(findings.folder / f"{study.world}-curves.csv", index=False)
+    findings.file(f"{study.world}-curves", table)
 
 
 PARTS = forager, workshop

@@ -61,7 +61,7 @@ def plan(
             planner.save(memory)
 
 
-def _print(plan: "Plan", file: str, trace: bool, as_json: bool) -> None:
+def _print(plan: Plan, file: str, trace: bool, as_json: bool) -> None:
     if as_json:
         print(json.dumps(plan.summary() | {"problem": file} | ({"trace": plan.trace} if trace else {})), flush=True)
         return

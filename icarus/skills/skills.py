@@ -146,7 +146,7 @@ def _movements(trajectory: Any, skill: str | None, times: ArrayLike | None) -> S
 def _numbers(values: ArrayLike, count: int, what: str) -> Array:
     try:
         numbers = np.array(values, float).reshape(1, count)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.array(np.nan)
     if not (np.abs(numbers) <= FARTHEST).all():
         raise UsageError(f"{what}: should be {count} numbers, none beyond {FARTHEST:g}")

@@ -19,7 +19,7 @@ def observed(skill: str, points: ArrayLike, times: ArrayLike | None = None) -> S
     try:
         path = np.array(points, float)
         moments = np.arange(len(path), dtype=float) if times is None else np.array(times, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UsageError("a trajectory is rows of numbers") from None
     if path.ndim != 2 or path.shape[1] not in (2, 3) or len(path) < 2 or moments.shape != (len(path),):
         raise UsageError("a trajectory needs at least two points of x, y and perhaps z, and a time for each or none")

@@ -22,7 +22,7 @@ class Text(NamedTuple):
     content: str
 
     @classmethod
-    def of_file(cls, path: Path) -> "Text":
+    def of_file(cls, path: Path) -> Text:
         try:
             # Old benchmark files have other encodings, but only in their comments.
             with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -70,19 +70,19 @@ class Group(list["str | Group"]):
             raise self.mistake(f"expected {what}", index)
         return item
 
-    def group(self, index: int, what: str) -> "Group":
+    def group(self, index: int, what: str) -> Group:
         if index >= len(self) or isinstance(item := self[index], str):
             raise self.mistake(f"expected {what} in parentheses", index)
         return item
 
-    def groups(self, what: str, start: int = 1) -> Iterator["Group"]:
+    def groups(self, what: str, start: int = 1) -> Iterator[Group]:
         return (self.group(index, what) for index in range(start, len(self)))
 
     def expect(self, count: int) -> None:
         if len(self) - 1 != count:
             raise self.mistake(f"{self.head!r} takes {count} argument{'s' * (count != 1)}, not {len(self) - 1}")
 
-    def keyed(self, start: int, keys: Collection[str]) -> dict[str, "Group"]:
+    def keyed(self, start: int, keys: Collection[str]) -> dict[str, Group]:
         """Of `:key (...)` pairs."""
         found: dict[str, Group] = {}
         for index in range(start, len(self), 2):

@@ -1,17 +1,13 @@
-"""Modules that work, but do not deliberate, to put in the place of those that do."""
+"""A planning module that works, but does not deliberate."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from icarus.actors.messages import Plans, Requests
-from icarus.actors.motor.execution import Execution, Progress
-from icarus.actors.motor.expectations import Expectation
-from icarus.actors.motor.module import Motor
-from icarus.actors.views import View
 from icarus.environments.binding import Binding
 from icarus.environments.problems import Problems
-from icarus.knowledge.inference import Facts, Situation, Universe
+from icarus.knowledge.inference import Situation, Universe
 from icarus.knowledge.logic import Atom, conjuncts
 from icarus.runtime.module import Cohort, Module
 from icarus.runtime.randomness import draws
@@ -45,22 +41,3 @@ class Impulses(Module):
                 then = Situation(universe, now.after(step))
                 worth[step] = sum(then.holds(part, {}) for part in conjuncts(problem.goal))
         return tuple(step for step in worth if worth[step] == max(worth.values()))
-
-
-class Clockwork(Motor):
-    """In place of the motor: gives each step of a plan `planning.patience` steps, and never checks what came of it."""
-
-    def __init__(self, cohort: Cohort, binding: Binding) -> None:
-        super().__init__(cohort, binding)
-        self._execution = _Unwatched(binding.agent, cohort, plans_aside=False)
-
-
-class _Unwatched(Execution):
-    def _begin(self, row: int, own: Progress, view: View) -> None:
-        own.expected, self._began[row] = Expectation(Facts(), Facts(), Facts()), self._tick
-        self._begun.add(row)
-
-    def _has_failed(self, row: int, own: Progress, view: View, expected: Expectation, cause: str) -> bool:
-        if self._tick - self._began[row] >= self._patience:
-            self._go_on(row, own, view)
-        return False

@@ -1,0 +1,1 @@
+"""Saying what an agent did, and why."""

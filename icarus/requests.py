@@ -1,0 +1,25 @@
+"""From what a user asks for to the settings of a run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from icarus import agents as agent_files
+from icarus.knowledge.agent_file import read_text
+from icarus.knowledge.planning_options import with_absolute_paths
+from icarus.runtime.storage import Place
+from icarus.settings import Settings, digest
+
+
+def request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) -> tuple[Settings, str]:
+    """With the agent's text."""
+    path = agent_files.find(Path(agent).expanduser())
+    text = read_text(path)
+    settings = Settings.checked(
+        agent=str(Path(agent)),
+        agent_sha256=digest(text),
+        code_folder=None if path in agent_files.BUILT_IN.values() else str(path.resolve().parent),
+        overrides=with_absolute_paths(overrides or {}),
+        **options,
+    )
+    return settings, text

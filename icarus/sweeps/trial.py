@@ -1,0 +1,43 @@
+"""One run of a sweep, in one thread and with no folder."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+import pyarrow
+import pyarrow.parquet
+
+from icarus.bench import Bench
+from icarus.environments.module import joined
+from icarus.result import figures
+from icarus.run_plan import planned_from
+from icarus.runtime.errors import RunFailed
+from icarus.runtime.files import FORMAT
+from icarus.runtime.storage import Location
+from icarus.settings import Settings
+
+
+def run_once(settings: Settings, text: str, memory: Location | None, goes_on: Callable[[], bool]) -> bytes | None:
+    """A Parquet file of its episodes, with its figures among the metadata; or None if it was not to go on."""
+    with (
+        planned_from(memory, settings, text) as (plan, _),
+        closing(Bench(plan.remembering(memory) if memory else plan, range(plan.worlds))) as bench,
+    ):
+        began = time.perf_counter()
+        bench.advance(lambda: bench.tick != settings.steps and goes_on())
+        seconds = time.perf_counter() - began
+        if bench.failure:
+            raise RunFailed(bench.failure)
+        if not (bench.is_over or bench.tick == settings.steps):
+            return None
+        found = figures(bench.totals()) | {"seconds": seconds}
+    tables = [
+        pyarrow.table({"role": [role] * len(columns["agent"])} | columns if role else columns).drop_columns("hash")
+        for role, own in bench.episodes.items()
+        if (columns := own and joined(own))
+    ]
+    table = pyarrow.concat_tables(tables, promote_options="default") if tables else pyarrow.table({"agent": []})
+    metadata = {"format": str(FORMAT), "figures": json.dumps(found)}
+    pyarrow.parquet.write_table(table.replace_schema_metadata(metadata), content := pyarrow.BufferOutputStream())
+    return bytes(content.getvalue())

@@ -81,7 +81,7 @@ def run(
     if render is not None:
         from icarus.explaining.animation import render as animate
 
-        animate(folder.location.for_users, render)
+        animate(folder.location.for_users, render, role=next(iter(counts)))
     return Result.read(folder)
 
 

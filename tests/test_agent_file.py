@@ -15,7 +15,7 @@ CARTPOLE = BUILT_IN["cartpole"].read_text()
         ("[sensors]", "[sensor]", "unknown key 'sensor'; did you mean 'sensors'?"),
         ("[sensing]", "[Sensing]", "unknown key 'Sensing'; did you mean 'sensing'?"),
         ("policy =", "polcy =", "sensing: unknown key 'polcy'; did you mean 'policy'?"),
-        ('"full"', '"ful"', "sensing.policy: should be 'full', 'every' or 'learned', not 'ful'"),
+        ('"full"', '"ful"', "sensing.policy: should be 'full', 'every', 'learned' or 'predictive', not 'ful'"),
         ('"full"', '"every"', "sensing: the policy 'every' needs the key 'every'"),
         ("action = 1", "acton = 1", "states['tipping-right']: unknown key 'acton'; did you mean 'action'?"),
         ("action = 1", "", "states['tipping-right']: needs an action"),

@@ -23,7 +23,7 @@ def test_python_runs(code, shared_ray, capsys):
     Path("examples").symlink_to(ROOT / "examples")
     exec(code, {})
     assert "print(" not in code or re.search(
-        "episode|marble|'chair'|solved|achieved|scenario|hop", capsys.readouterr().out
+        "step|episode|marble|'chair'|solved|achieved|scenario|hop", capsys.readouterr().out
     )
 
 

@@ -124,7 +124,7 @@ def test_thinning_keeps_the_latest_two(tmp_path_factory, gaps, keep):
 
 
 def test_thinning_keeps_older_checkpoints_too(run):
-    run("pole", steps=100, out="out", overrides={"checkpoint.steps": 1})
+    run("pole", steps=100, out="out", overrides={"checkpoint.steps": 1, "checkpoint.keep": 4})
     oldest, older, *latest = sorted(int(folder.name) for folder in Path("out/checkpoints").iterdir())
     assert latest == [99, 100] and 0 < oldest < 80 and oldest < older < 99
 

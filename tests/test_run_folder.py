@@ -24,7 +24,7 @@ def test_what_a_run_leaves(run, layout):
         events = [json.loads(line) for line in (result.folder / "logs" / f"{actor}.jsonl").read_text().splitlines()]
         assert events[0]["event"] == "started" and {event["actor"] for event in events} == {actor}
     stored = pandas.read_parquet(result.folder / "episodes").sort_values(["agent", "episode"], ignore_index=True)
-    assert stored.equals(result.episodes) and len(stored) == result.finished_episodes == 8
+    assert stored.drop(columns="hash").equals(result.episodes) and len(stored) == result.finished_episodes == 8
     assert (stored.sensing_cost == 5 * stored.reads_angle + stored.reads_velocity + stored.reads_acceleration).all()
     assert icarus.load(result.folder) == result
     status = icarus.status(result.folder)

@@ -123,5 +123,6 @@ def _widen(foresight: Foresight, agent: int, state: int, sensor: int, reading: f
     if reading != math.floor(reading):
         foresight.habits.fractional[agent, sensor] = 1.0
     if foresight.uses[-1, sensor]:
+        least = 1e-50 if foresight.habits.fractional[agent, sensor] else 1.0  # less would be rounded away
         tolerance[NEAR] = 1 / (foresight.tolerance * math.sqrt(spread[VARIANCE]) + 1e-50)
-        tolerance[FAR] = 1 / (foresight.tolerance * (extremes[HIGH] - extremes[LOW]) + 1e-50)
+        tolerance[FAR] = 1 / max(foresight.tolerance * (extremes[HIGH] - extremes[LOW]), least)

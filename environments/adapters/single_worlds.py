@@ -120,13 +120,17 @@ def picture_of(env: Any) -> Array | None:
         return None
     from gymnasium.error import DependencyNotInstalled
 
-    mode, inner.render_mode = getattr(inner, "render_mode", None), "rgb_array"
+    holders = [inner, *[inner.env] * hasattr(getattr(inner, "env", None), "render_mode")]  # as in PettingZoo's SISL
+    modes = [getattr(each, "render_mode", None) for each in holders]
     try:
-        return np.asarray(inner.render())
+        for each in holders:
+            each.render_mode = "rgb_array"
+        return None if (picture := inner.render()) is None else np.asarray(picture)
     except DependencyNotInstalled as error:
         raise NotInstalled(f"the environment cannot draw itself: {error}") from None
     finally:
-        inner.render_mode = mode
+        for each, mode in zip(holders, modes, strict=True):
+            each.render_mode = mode
 
 
 def method_of(env: Any, name: str) -> Any:

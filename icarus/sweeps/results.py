@@ -36,15 +36,7 @@ class Sweep:
     @cached_property
     def table(self) -> pandas.DataFrame:
         """A row for each run."""
-        rows = []
-        for number, found in self._figures.items():
-            shown = {
-                name.removeprefix("finished_"): value
-                for name, value in found.items()
-                if name not in ("metrics", "seconds")
-            }
-            rows.append(self._labels(number) | shown | found["metrics"])
-        return pandas.DataFrame(rows)
+        return pandas.DataFrame([self._labels(number) | columns_of(found) for number, found in self._figures.items()])
 
     @cached_property
     def episodes(self) -> pandas.DataFrame:
@@ -114,6 +106,14 @@ class Sweep:
             axes.set_ylim(len(rows) - 0.5, -0.5)
             axes.grid(axis="x", alpha=0.3)
         return axes
+
+
+def columns_of(figures: dict[str, Any]) -> dict[str, Any]:
+    """A run's time is left out, so that the table is the same whenever it is made."""
+    kept = {
+        name.removeprefix("finished_"): each for name, each in figures.items() if name not in ("metrics", "seconds")
+    }
+    return kept | dict(figures["metrics"])
 
 
 def figures_in(file: Path) -> dict[str, Any]:

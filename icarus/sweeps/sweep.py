@@ -3,18 +3,20 @@
 import math
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from icarus import run_memory
 from icarus.actors.memory import saved
+from icarus.bench import Bench
 from icarus.named_files import named_files
 from icarus.progress import following
 from icarus.requests import request
+from icarus.result import figures
 from icarus.run_plan import planned_from, resolved
 from icarus.runtime import cluster, shipment
-from icarus.runtime.errors import Damaged, IcarusError, Stopped, UsageError
+from icarus.runtime.errors import Damaged, IcarusError, Stopped, UsageError, did_you_mean
 from icarus.runtime.files import write_json
 from icarus.runtime.keeper import run_embedded
 from icarus.runtime.roles import of_role
@@ -24,7 +26,7 @@ from icarus.runtime.storage import Location, Place
 from icarus.settings import AGENT, DEFAULT_STEPS, Settings, validated
 from icarus.sweeps.grid import FILE, MAX_RUNS, NO_LESION, Grid, read_grid
 from icarus.sweeps.lesions import overrides_for
-from icarus.sweeps.results import Sweep, figures_in
+from icarus.sweeps.results import Sweep, columns_of, figures_in
 from icarus.sweeps.work import RUNS, Work
 
 
@@ -62,11 +64,14 @@ def sweep(
     grid = validated(Grid, vary=values, lesions=_spelled_out(named, settings, text), repeats=repeats, metric=metric)
     if (count := math.prod(map(len, values.values())) * (1 + len(named)) * repeats) > MAX_RUNS:
         raise UsageError(f"a sweep may have at most {MAX_RUNS:,} runs, and this has {count:,}")
+    if workers is not None and workers < 1:
+        raise UsageError(f"workers: should be at least 1, not {workers}")
     if out is not None and not Location.of(out).on_disk:
         raise UsageError(f"out: a sweep is kept in a folder, not at {out}")
     start = None if memory is None else Location.of(memory)
     with cluster.connected(address):
         survey = _Survey(grid, settings, text, start)
+        _check_metric(grid, settings, text, start)
         memories = {
             of_role(run_memory.START, role): saved.encode(each, Path(str(memory)))
             for role, each in survey.starts.items()
@@ -120,6 +125,25 @@ class _Survey:
                 raise UsageError(f"with {condition}: {error}" if condition.labels else str(error)) from None
 
 
+def _check_metric(grid: Grid, settings: Settings, text: str, memory: Location | None) -> None:
+    """Only an agent's modules know what they count."""
+    if grid.metric in ("mean_return", "sensing_rate"):
+        return
+    own = grid.settings_of(settings, grid.conditions()[0], 0)
+    with (
+        planned_from(memory, own, text) as (plan, _),
+        closing(
+            Bench(
+                plan.remembering(memory) if memory else plan,
+                range(plan.worlds if plan.binding.extent.is_one_batch else 1),
+            )
+        ) as bench,
+    ):
+        known = columns_of(figures(bench.totals())).keys() - {"fingerprint"}
+    if grid.metric not in known:
+        raise UsageError(f"metric: the runs have no {grid.metric!r}{did_you_mean(grid.metric, sorted(known))}")
+
+
 def _spelled_out(lesions: Mapping[str, Any], settings: Settings, text: str) -> dict[str, Any]:
     if NO_LESION in lesions:
         raise UsageError(f"lesion: {NO_LESION!r} stands for the whole agent, which is always run")
@@ -145,8 +169,6 @@ def _check_sameness(folder: RunFolder, grid: Grid, settings: Settings, memories:
 
 
 def _carry_out(folder: RunFolder, survey: _Survey, workers: int | None, progress: bool) -> Sweep:
-    if workers is not None and workers < 1:
-        raise UsageError(f"workers: should be at least 1, not {workers}")
     path = Path(folder.location.for_users)
     with folder.locked() as lock:
         folder = RunFolder(folder.location.absolute()).claimed()

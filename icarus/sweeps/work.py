@@ -85,7 +85,8 @@ class Work:
         try:
             while (left or going) and tally.goes_on():
                 while left and idle:
-                    going[idle[-1].run.remote(left[-1])] = idle.pop(), left.pop()
+                    worker, number = idle.pop(), left.pop()
+                    going[worker.run.remote(number)] = worker, number
                 for answer in ray.wait(list(going), timeout=0.1)[0]:
                     worker, number = going.pop(answer)
                     idle.append(worker)

@@ -33,7 +33,7 @@ def curve_pictures(run: Location, lineage: Mapping[int, int], role: str) -> list
     if (length := int((counts >= max(counts.max(initial=0) / 2, 1)).sum())) < 1:
         return []
     starts = np.arange(0, length, size := -(-length // _POINTS))
-    counts, episodes = np.add.reduceat(counts[:length], starts), starts + 1
+    counts, episodes = np.add.reduceat(counts[:length], starts), starts
     sums = {name: np.add.reduceat(each[:, :length], starts, axis=1) for name, each in sums.items()}
     across, pictures = "Episode" + f" (means of {size:,})" * (size > 1), []
     reads = {

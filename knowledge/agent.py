@@ -75,6 +75,15 @@ class Agent:
         declared = self.sections.recognition.beliefs if self.sections.recognition else ()
         return [name for name in (FAMILIAR, *declared) if name in asked]
 
+    def bound_columns(self, state: int) -> dict[str, int]:
+        """Where the readings have the numeric attributes of this state's variables, by how expressions name them."""
+        return {
+            f"{each.variables[column.variable]}.{column.attribute}": column.place
+            for each in self.arguments.parameters
+            for column in each.columns
+            if each.state == state and column.attribute and column.text is None
+        }
+
     @cached_property
     def known_objects(self) -> dict[str, dict[str, float]]:
         return {name.lower(): attributes for name, attributes in self.sections.objects.items()}

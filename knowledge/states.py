@@ -47,6 +47,7 @@ class Parameters(NamedTuple):
 
     state: int
     operator: str | None
+    variables: list[str]
     taken: int
     """How many of its variables are the plan step's arguments."""
     ranging: int
@@ -94,7 +95,9 @@ class StateReader:
         self.arguments.gates[index] = expressions.nodes[gate].value
         if operator or contest:
             counts = len(taken), len(section.over)
-            parameters = Parameters(index, operator, *counts, variables.columns, self.arguments.gates[index], contest)
+            parameters = Parameters(
+                index, operator, names, *counts, variables.columns, self.arguments.gates[index], contest
+            )
             self.arguments.parameters.append(parameters)
         return state._replace(match=gate if contest else expressions.all_of([gate, state.match]))
 

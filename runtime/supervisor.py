@@ -1,6 +1,7 @@
 """The supervisor arranges checkpoints, and goes back to one when a host is lost. No agent's message passes it."""
 
 import time
+from collections import deque
 from contextlib import suppress
 from typing import Any
 
@@ -16,8 +17,8 @@ from icarus.runtime.orders import Orders
 from icarus.runtime.run_folder import State
 from icarus.runtime.watch import Watch
 
-_SECONDS, _STEPPING_FOR_SAVING = 10.0, 30
-"""Unless the agent file says otherwise, a checkpoint comes after so long, and so many times what the last one took."""
+_SECONDS, _STEPPING_FOR_SAVING = 10.0, 25
+"""Unless the agent file says otherwise, a checkpoint comes after so long, and so many times what one takes."""
 _SOON, _LATER = 0.5, 4
 """After a loss checkpoints come sooner for a while, so that a run gets on even if losses are frequent."""
 
@@ -39,7 +40,7 @@ class _Supervisor:
         self._watch, self._orders = Watch(job, crew, post, log), Orders(job.folder)
         self._checkpoints = Checkpoints(job.folder.location)
         self._checkpoint: int | None = None
-        self._seconds, self._saving_seconds = 0.0, 0.0
+        self._seconds, self._saving_seconds = 0.0, deque[float](maxlen=2)
         self._soon = _SOON if job.detaches else float("inf")
 
     def run(self) -> None:
@@ -138,7 +139,9 @@ class _Supervisor:
     def _advance(self, until: int | None) -> int:
         """Lets the cohorts run freely until the watch pauses them, then brings them all to one tick."""
         began, watch = time.perf_counter(), self._watch
-        usual = self._job.checkpointing.seconds or max(_SECONDS, _STEPPING_FOR_SAVING * self._saving_seconds)
+        usual = self._job.checkpointing.seconds or max(
+            _SECONDS, _STEPPING_FOR_SAVING * min(self._saving_seconds, default=0)
+        )
         watch.pause_at, self._soon = time.monotonic() + min(usual, self._soon), self._soon * _LATER
         try:
             ticks: list[int] = self._crew.call("advance", until, watch.stretch)
@@ -164,8 +167,8 @@ class _Supervisor:
         self._checkpoint = tick
         self._watch.record(checkpoint=tick, losses={}, durable=False)
         self._checkpoints.thin(self._job.checkpointing.keep)
-        self._saving_seconds = time.perf_counter() - began
-        self._log.info("checkpoint", step=tick, seconds=round(self._saving_seconds, 3))
+        self._saving_seconds.append(time.perf_counter() - began)
+        self._log.info("checkpoint", step=tick, seconds=round(self._saving_seconds[-1], 3))
 
     def _tidy(self) -> None:
         """Removes what no checkpoint vouches for."""

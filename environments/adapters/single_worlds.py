@@ -120,7 +120,8 @@ def picture_of(env: Any) -> Array | None:
         return None
     from gymnasium.error import DependencyNotInstalled
 
-    holders = [inner, *[inner.env] * hasattr(getattr(inner, "env", None), "render_mode")]  # as in PettingZoo's SISL
+    # Some of PettingZoo's keep the mode in another object within.
+    holders = [inner, inner.env] if hasattr(getattr(inner, "env", None), "render_mode") else [inner]
     modes = [getattr(each, "render_mode", None) for each in holders]
     try:
         for each in holders:

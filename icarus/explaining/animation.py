@@ -70,7 +70,7 @@ def _captioned(frame: Frame) -> Image.Image:
     image = Image.new("RGB", (_WIDTH, height + 3 * _LINE + 10), "white")
     if picture:
         image.paste(picture, ((_WIDTH - picture.width) // 2, 0))
-    doing = " ".join(filter(None, [now.goal and f"goal {now.goal}", f"by {now.plan[0]}" if now.plan else None]))
+    doing = " ".join([*now.plan[:1], *[f"for {now.goal}"] * bool(now.goal)])
     caption = [f"step {now.step:,}: {now.state or 'idle'}, action {shown(now.action)}", doing, _reads(now)]
     lines = list(enumerate([] if picture else _holdings(now)[:14])) + list(enumerate(caption, height // _LINE))
     for number, line in lines:

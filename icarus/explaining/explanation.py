@@ -78,17 +78,17 @@ class Explanation:
         return f"{who} at step {self.step:,}{where}"
 
     def paragraphs(self) -> dict[str, list[str]]:
-        """Sentences by topic."""
+        """Sentences by topic, from what it did back to what it saw."""
         if not self.is_active:
             return {"Action": ["It took none: it was between episodes, or had ended."]}
         topics = {
+            "Why not": iter(self.why_not),
+            "Action": iter([f"It took the action {shown(self.action)}."]),
+            "State": self._state(),
+            "Plan": self._plan(),
+            "Goal": self._goal(),
             "Sensing": self._sensing(),
             "Objects": self._objects(),
-            "Goal": self._goal(),
-            "Plan": self._plan(),
-            "State": self._state(),
-            "Action": iter([f"It took the action {shown(self.action)}."]),
-            "Why not": iter(self.why_not),
         }
         return {topic: own for topic, sentences in topics.items() if (own := list(sentences))}
 
@@ -179,6 +179,8 @@ class Explanation:
         since, conditions = self.step - self._of("sensing", "state_steps", 0), self._of("sensing", "conditions", [])
         yield f"It had been in the state {self.state!r} since step {since:,}."
         yield f"That needs: {'; '.join(conditions)}." if conditions else "That has no conditions."
+        if bound := self._of("sensing", "bound"):
+            yield f"Its arguments had {listed(bound)}."
 
 
 def shown(value: object) -> str:

@@ -24,6 +24,8 @@ from icarus.settings import Settings
 from icarus.stored_agent import stored
 
 _SILENT_SECONDS = 10
+_NEIGHBOURS = 8
+"""So many worlds take little longer to step than one."""
 
 
 class Frame(NamedTuple):
@@ -75,11 +77,10 @@ class History:
         plan = self._plan
         if plan.graph.shared or plan.binding.extent.is_one_batch:
             return self._replayed(range(plan.worlds), steps, draw)
-        frames: dict[int, list[Frame]] = {}
-        for agent, own in steps.items():
-            world = agent // plan.bindings[self.role].agents_per_world
-            frames |= self._replayed(range(world, world + 1), {agent: own}, draw)
-        return frames
+        worlds = {agent: agent // plan.bindings[self.role].agents_per_world for agent in steps}
+        if len(span := range(min(worlds.values()), max(worlds.values()) + 1)) <= _NEIGHBOURS:
+            return self._replayed(span, steps, draw)
+        return {agent: self.replayed({agent: own}, draw=draw)[agent] for agent, own in steps.items()}
 
     def _replayed(
         self, worlds: range, steps: Mapping[int, range], draw: Callable[[Array], Any] | None

@@ -71,10 +71,10 @@ class _Inquiry:
             doing = f"the plan's step was {now.plan[0]}" if now.plan else "there was no plan"
             yield f"{subject} carries out {parameters.operator!r}, and {doing}."
             return
-        taken = [word.removeprefix("?") for word in (section.step or "").strip("() ").split()[1:]]
-        ways = self._conditions.bindings(
-            taken + section.over, parameters.columns if parameters else (), step[1:][: len(taken)]
+        variables, columns, taken = (
+            (parameters.variables, parameters.columns, parameters.taken) if parameters else ([], [], 0)
         )
+        ways = self._conditions.bindings(variables, columns, step[1:][:taken])
         tests = [(each.test, literal.test) for each, literal in zip(section.when, state.conditions, strict=True)]
         tried = [
             ([each for each in tests if not self._conditions.holds(each[1], held)], who, held) for who, held in ways

@@ -11,7 +11,7 @@ from icarus.commands import RunArgument, stdout_reserved
 def report(
     run: RunArgument,
     out: Annotated[Path | None, typer.Option(help="The file.  [default: report.html in the run folder]")] = None,
-    agent: Annotated[list[int] | None, typer.Option(help="An agent to follow.  [default: three]")] = None,
+    agent: Annotated[list[int] | None, typer.Option(help="An agent to follow.  [default: the first three]")] = None,
     start: Annotated[
         int | None, typer.Option(help="From which step.  [default: so that they end with the last]")
     ] = None,

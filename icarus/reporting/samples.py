@@ -16,7 +16,7 @@ from icarus.runtime.errors import IcarusError, UsageError, printable
 from icarus.runtime.module import Array
 from icarus.runtime.storage import Location
 
-_AGENTS, _MOST_ROWS, _LETTERS = 3, 14, 44
+_AGENTS, _MOST_ROWS, _LETTERS = 3, 10, 70
 _REFERENCE = re.compile(r"(?!icarus\.(agents|environments|sweeps)\.[\w.]+:\w+$|minigrid:)[\w.]+:\S+")
 """To Python that is neither ours nor that of one of our extras."""
 
@@ -35,7 +35,7 @@ def samples(
     """With why there are none, or no pictures."""
     settings, count = history.settings, history.agents
     replays = settings.can_be_replayed and (trust or not _names_code(settings.read_agent(run), settings.overrides))
-    usual = sorted({index * (count - 1) // (_AGENTS - 1) for index in range(_AGENTS)}) if replays else settings.trace
+    usual = range(_AGENTS) if replays else settings.trace
     agents = [each for each in usual if each < count][:_AGENTS] if chosen is None else list(dict.fromkeys(chosen))
     windows = {agent: window(history.steps_of(agent), start, steps) for agent in agents}
     if len(agents) * steps > MAX_STEPS:
@@ -90,7 +90,10 @@ def _sample(agent: int, frames: list[Frame]) -> Sample:
 
 def _timeline(moments: list[Explanation]) -> Picture:
     lanes = {
-        "Goal": [each.goal for each in moments],
+        "Goal": [
+            each.goal and "".join(f"{goal['source']}: " for goal in each.queue if goal["is_pursued"]) + each.goal
+            for each in moments
+        ],
         "Plan step": [each.plan[0] if each.plan else None for each in moments],
         "State": [each.state for each in moments],
     }
@@ -103,11 +106,12 @@ def _timeline(moments: list[Explanation]) -> Picture:
                 rows.setdefault((lane, name if name in kept else "others"), []).append((step - 0.5, length))
             step += length
     with literal_text():
-        axes, keys = new_axes("", "Step", "", (9, 1.1 + 0.22 * len(rows))), {}
-        for row, ((lane, _), stretches) in enumerate(rows.items()):
-            keys[lane] = axes.broken_barh(stretches, (row - 0.4, 0.8), color=f"C{list(lanes).index(lane)}", linewidth=0)
-        labels = [printable(name if len(name) <= _LETTERS else f"{name[:_LETTERS]}…") for _, name in rows]
-        axes.set_yticks(range(len(rows)), labels, fontsize="small")
-        axes.set(xlim=(moments[0].step - 0.5, moments[-1].step + 0.5), ylim=(max(len(rows), 1) - 0.4, -0.6))
+        axes, keys = new_axes("", "Step", "", (5.2, 1.0 + 0.3 * len(rows))), {}
+        for row, ((lane, name), stretches) in enumerate(rows.items()):
+            keys[lane] = axes.broken_barh(stretches, (row, 0.35), color=f"C{list(lanes).index(lane)}", linewidth=0)
+            label = printable(name if len(name) <= _LETTERS else f"{name[:_LETTERS]}…")
+            axes.text(0.01, row - 0.08, label, transform=axes.get_yaxis_transform(), fontsize=9, clip_on=True)
+        axes.set_yticks([])
+        axes.set(xlim=(moments[0].step - 0.5, moments[-1].step + 0.5), ylim=(max(len(rows), 1) - 0.5, -0.7))
         axes.legend(keys.values(), keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
         return picture("Timeline of goals, plan steps and states", axes)

@@ -3,7 +3,7 @@ PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: run test cluster-test lint setup
+.PHONY: run test cluster-test lint bench setup
 
 run: setup
 	$(BIN)/icarus run forager --agents 1000 --episodes 6 --layout packed
@@ -22,6 +22,10 @@ lint: .venv/.testable
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# `make bench PEERS="python pole_peers.py"` adds the peers of the pole.
+bench: setup
+	$(BIN)/python benchmarks/overview.py $(if $(PEERS),--peers "$(PEERS)")
 
 setup: .venv/.compiled
 

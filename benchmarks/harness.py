@@ -5,8 +5,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 
 @contextmanager
@@ -28,6 +30,17 @@ def run(*arguments: object) -> dict:
 def rate(*arguments: object) -> float:
     summary = run(*arguments)
     return summary["agent_steps"] / summary["seconds"]
+
+
+def sizes(process: subprocess.Popen, seconds: float) -> list[int]:
+    """Until it ends, the proportional set size of it and its descendants."""
+    found, parent = [], psutil.Process(process.pid)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            found.append(sum(each.memory_full_info().pss for each in [parent, *parent.children(True)]))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+    return found
 
 
 def print_row(*cells: object) -> None:

@@ -1,23 +1,14 @@
 """Memory of `pole`: the proportional set size of all of a run's processes, checkpoints included. Linux only."""
 
-import time
-from contextlib import suppress
-
-import psutil
+import harness
 from harness import print_row, started
 
 MANY = 1_000_000
 
 
 def samples(*arguments: object) -> list[int]:
-    sizes = []
     with started("pole", *arguments) as process:
-        launcher = psutil.Process(process.pid)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                sizes.append(sum(each.memory_full_info().pss for each in [launcher, *launcher.children(True)]))
-            time.sleep(0.05)
-    return sizes
+        return harness.sizes(process, 0.05)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from icarus.environments.protocol import Environment
 from icarus.environments.worlds import WORLDS
 from icarus.knowledge.agent import Agent, import_callable
 from icarus.runtime.errors import NotInstalled, UsageError, did_you_mean
+from icarus.runtime.user_code import import_object
 
 Maker = Callable[[range, int], Environment]
 
@@ -74,7 +75,10 @@ def _of_class(agent: Agent, name: str) -> Maker:
     if ":" not in name and name not in WORLDS:
         cause = f"{name!r} is neither a built-in world nor 'module:Class'{did_you_mean(name, WORLDS)}"
         raise agent.file.mistake(("environment", "world"), cause)
-    found: Any = import_callable(agent.file, WORLDS.get(name, name), "environment", "world")
+    if name in WORLDS:
+        found: Any = import_object(WORLDS[name], None, is_built_in=True)
+    else:
+        found = import_callable(agent.file, name, "environment", "world")
     if isinstance(found, type) and not issubclass(found, Environment):
         if any(base.__name__ == "ParallelEnv" for base in found.__mro__):
             raise agent.file.mistake(("environment", "world"), "is PettingZoo's kind, so its key is `pettingzoo`")

@@ -65,7 +65,9 @@ def run(
         if render is not None:
             from icarus.explaining.animation import check_request
 
-            check_request(Path(render), plan.can_be_replayed and not detach)
+            check_request(Path(render), plan.can_be_replayed)
+            if detach:
+                raise UsageError("render: cannot go with detach; use `icarus render` when the run has ended")
         counts = {role: plan.worlds * binding.agents_per_world for role, binding in plan.bindings.items()}
         name = Path(settings.agent).stem
         if plan.ships_to(None if out is None else Location.of(out)):
@@ -102,6 +104,7 @@ def resume(
     from icarus.stored_agent import stored
 
     folder = RunFolder.open(run)
+    folder.refuse_a_sweep()
     location, checkpoints = folder.location, Checkpoints(folder.location)
     with folder.locked() as lock:
         if folder.is_beating():

@@ -34,23 +34,25 @@ class _Unkept:
 class Bench:
     """Between `decide` and `act`, the agents have chosen their actions and the world has yet to take them."""
 
-    def __init__(self, plan: RunPlan, worlds: range, checkpoints: Checkpoints | None = None, start: int = 0) -> None:
+    def __init__(
+        self, plan: RunPlan, worlds: range, checkpoints: Checkpoints | None = None, start: int | None = None
+    ) -> None:
         self.plan, self.worlds, self._acting = plan, worlds, plan.graph.acting
         self.episodes: dict[str, list[dict[str, Array]]] = {role: [] for role in plan.bindings}
         self.modules: dict[str, Module] = {}
-        memory = next((each.memory for each in plan.bindings.values() if each.memory and not start), None)
+        memory = next((each.memory for each in plan.bindings.values() if each.memory and start is None), None)
         origin = memory and replace(memory, path=str(PurePath(memory.path).parent))
         log = structlog.wrap_logger(structlog.ReturnLogger())
-        cohort = Cohort.of_worlds(worlds, plan.agents_per_world, plan.settings.seed, log, start, 0, 1, origin)
+        cohort = Cohort.of_worlds(worlds, plan.agents_per_world, plan.settings.seed, log, start or 0, 0, 1, origin)
         with ExitStack() as stack:
             for name, make in plan.graph.factories.items():
                 with blaming(name):
                     self.modules[name] = stack.enter_context(closing(make(cohort)))
-                    if checkpoints and start:
+                    if checkpoints and start is not None:
                         checkpoints.restore(start, name, self.modules[name], worlds)
             self.close = stack.pop_all().close
         seats = {Seat(name, 0): module for name, module in self.modules.items()}
-        self._ticker = Ticker(Routes(plan.graph.phases), seats, self._table, None, start)
+        self._ticker = Ticker(Routes(plan.graph.phases), seats, self._table, None, start or 0)
         self._world: Any = self.modules[_ENVIRONMENT]
 
     @property

@@ -33,12 +33,17 @@ def new_axes(title: str, across: str, up: str, size: tuple[float, float] = (7, 4
     return axes
 
 
-def interval(values: Array) -> tuple[float, float, float]:
-    """The mean, and its 95% confidence interval by Student's t. One value has none."""
+def t_factor(count: Any) -> Any:
+    """The standard errors in half of a 95% interval, for the mean of so many values."""
     from scipy.special import stdtrit
 
+    return stdtrit(count - 1, 0.975)
+
+
+def interval(values: Array) -> tuple[float, float, float]:
+    """The mean, and its 95% confidence interval by Student's t. One value has none."""
     count, mean = len(values), float(np.mean(values)) if len(values) else np.nan
-    margin = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count)) if count > 1 else np.nan
+    margin = float(t_factor(count) * np.std(values, ddof=1) / np.sqrt(count)) if count > 1 else np.nan
     return mean, mean - margin, mean + margin
 
 

@@ -106,6 +106,8 @@ def resume(
 ) -> None:
     """Go on from a run's latest checkpoint, or with the runs that a sweep has yet to do."""
     if sweep_commands.is_sweep(run):
+        if detach or any(each is not None for each in (steps, layout, cohorts, shards)):
+            raise UsageError(f"{run}: is a sweep, which goes on as it began; only --address and --json apply")
         sweep_commands.go_on(run, address, as_json)
         return
     options: dict[str, Any] = {"steps": steps, "layout": layout, "cohorts": cohorts, "shards": shards, "progress": True}

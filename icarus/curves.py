@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from icarus.charts import OURS, literal_text, new_axes
+from icarus.charts import OURS, literal_text, new_axes, t_factor
 from icarus.environments.ledger import FIXED_COLUMNS
 from icarus.runtime.module import Array
 from icarus.runtime.roles import of_role
@@ -46,7 +46,7 @@ def curve_pictures(run: Location, lineage: Mapping[int, int], role: str) -> list
         for name in ["return", *measures][:_MOST_CURVES]:
             axes, (total, squares) = new_axes("", across, "", SIZE), sums[name]
             mean = total / counts
-            margin = 1.96 * np.sqrt((squares / counts - mean**2).clip(0) / (counts - 1))
+            margin = t_factor(counts) * np.sqrt((squares / counts - mean**2).clip(0) / (counts - 1))
             axes.plot(episodes, mean, color=OURS, marker="o" if len(episodes) < 25 else "", markersize=4)
             if len(episodes) > 1:
                 axes.fill_between(episodes, mean - margin, mean + margin, color=OURS, alpha=0.2, linewidth=0)

@@ -41,6 +41,7 @@ class Result:
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
+        folder.refuse_a_sweep()
         checkpoints = Checkpoints(folder.location)
         status, step = folder.status(), checkpoints.latest()
         if step is None:
@@ -87,7 +88,7 @@ class Result:
 
     @cached_property
     def memory(self) -> Memory:
-        """What was learned, for showing."""
+        """What was learned, for showing. For a team, open each role's with `Memory`."""
         from icarus.concepts.contents import Memory
 
         return Memory(f"{self.folder}/memory")

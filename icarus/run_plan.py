@@ -107,8 +107,7 @@ class RunPlan:
 @contextmanager
 def resolved(settings: Settings, text: str) -> Iterator[dict[str, Agent]]:
     """By role. The user's own Python can be imported for as long as this is open."""
-    folder = Path(settings.code_folder) if settings.code_folder else None
-    with importable(folder):
+    with importable(folder := settings.folder_of_code):
         files = files_by_role(text, settings.agent, folder, settings.overrides)
         yield {role: resolve(file) for role, file in files.items()}
 

@@ -72,6 +72,10 @@ class Settings(BaseModel):
     def checked(cls, **fields: Any) -> Self:
         return validated(cls, **fields)
 
+    @property
+    def folder_of_code(self) -> Path | None:
+        return Path(self.code_folder) if self.code_folder else None
+
     def changed(self, **fields: Any) -> Self:
         """Fields given as None stay as they are."""
         return self.checked(**dict(self) | {name: value for name, value in fields.items() if value is not None})

@@ -23,7 +23,7 @@ def stored(run: Location, settings: Settings) -> Iterator[tuple[Settings, str]]:
             if file.exists() and (gone := _first_missing(settings, shipment.members(archive := file.read_bytes()))):
                 print(f"{gone} is not here, so the copies in {file} are used", file=sys.stderr)
                 shipment.unpack(archive, root)
-                settings = copied(settings, root)
+                settings = _copied(settings, root)
         except BadZipFile as error:
             raise Damaged(f"{file}: damaged: {error}") from None
         yield settings, text
@@ -42,7 +42,7 @@ def _first_missing(settings: Settings, members: list[Path]) -> Path | None:
     return next((each for each in needed if not each.exists()), None)
 
 
-def copied(settings: Settings, root: Path) -> Settings:
+def _copied(settings: Settings, root: Path) -> Settings:
     return settings.changed(
         code_folder=settings.code_folder and str(shipment.under(root, Path(settings.code_folder))),
         overrides=with_paths(settings.overrides, lambda path: shipment.under(root, path.parent) / path.name),

@@ -77,8 +77,11 @@ class Checkpoints:
             content = read_json(place := self._folder(tick) / _MANIFEST)
             if content.pop("crc32", None) != _checksum(content):
                 raise _damage(place)
-            content.update(lineage=dict(content["lineage"]), parts=[Part(**fields) for fields in content["parts"]])
-            self._manifests = {tick: Manifest(**content)}
+            try:
+                content.update(lineage=dict(content["lineage"]), parts=[Part(**fields) for fields in content["parts"]])
+                self._manifests = {tick: Manifest(**content)}
+            except TypeError, KeyError:
+                raise UsageError(f"{place}: has not the fields that this version of ICARUS writes") from None
         return self._manifests[tick]
 
     def write(self, tick: int, module: str, kind: Kind, worlds: range, rows: Rows) -> list[Part]:

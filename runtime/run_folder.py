@@ -18,6 +18,8 @@ from icarus.runtime.storage import Location, Place
 State = Literal["running", "finished", "stopped", "failed"]
 EXPORT_DUE = ".export-due"
 """Is in the folder from a run's start until its memory has been written, so that resuming can make up for a crash."""
+SWEEP = "sweep.json"
+"""Marks the folder of a sweep, which has a status but no checkpoints."""
 SILENT_SECONDS = 20.0
 """A run that no lock vouches for is taken for dead after so long without a heartbeat."""
 _STATUS, _LOCK, _STOP, _CLAIM = "status.json", ".lock", ".stop", ".claim"
@@ -88,6 +90,10 @@ class RunFolder:
             cause = "not a run folder: no status.json" if location.exists() else "no such run"
             raise UsageError(f"{location}: {cause}")
         return cls(location)
+
+    def refuse_a_sweep(self) -> None:
+        if (self.location / SWEEP).exists():
+            raise UsageError(f"{self.location}: is a sweep, not a run; its table.csv has each run's seed and settings")
 
     @property
     def poll_seconds(self) -> float:

@@ -70,8 +70,8 @@ def on_this_node(folder: Path) -> Path:
 
 
 @contextmanager
-def settled(job: Sender, scratch: Path | None, *, is_at_home: bool) -> Iterator[Path | None]:
-    """Lets an actor import and open what the launcher can. At home, that is the original; or else it gives the copy."""
+def settled(job: Sender, scratch: Path | None, *, is_at_home: bool) -> Iterator[None]:
+    """Lets an actor import and open what the launcher can. At home, that is the original."""
     folders = [job.working_folder, *filter(None, [job.code_folder])]
     with ExitStack() as stack:
         if is_at_home:
@@ -81,7 +81,7 @@ def settled(job: Sender, scratch: Path | None, *, is_at_home: bool) -> Iterator[
             unpack(job.shipment, _unpacked[0])
         sys.path += [str(on_this_node(folder)) for folder in folders[1:]]
         os.chdir(on_this_node(job.working_folder))
-        yield next(iter(_unpacked), None)
+        yield
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -16,7 +17,20 @@ from icarus.runtime.errors import NotInstalled, UsageError, blaming, did_you_mea
 
 _lock, _users, _undo = threading.Lock(), Counter[Path](), dict[Path, tuple[set[str], bool]]()
 """For each folder: the runs that import from it, the modules known before the first, and whether that added it."""
+_distrusts = ContextVar("distrusts", default=False)
+_OURS = ("icarus.agents.grid_map:GridMap", "icarus.agents.posts:posts", "icarus.sweeps.impulses:Impulses")
+_LIBRARIES = ("minigrid", "pettingzoo")
 _named = defaultdict[Path | None, set[str]](set)
+
+
+@contextmanager
+def distrusting() -> Iterator[None]:
+    """Within this, an agent file can name only the code that the built-in agents do."""
+    token = _distrusts.set(True)
+    try:
+        yield
+    finally:
+        _distrusts.reset(token)
 
 
 @contextmanager
@@ -25,7 +39,7 @@ def importable(folder: Path | None) -> Iterator[None]:
 
     Otherwise a later run in this process would get a stale module, or another agent's of the same name.
     """
-    if folder is None:
+    if folder is None or _distrusts.get():
         yield
         return
     with _lock:
@@ -54,6 +68,16 @@ def _forget(folder: Path, known: set[str], was_added: bool) -> None:
 
 
 def import_module(name: str, folder: Path | None) -> ModuleType:
+    _refuse_if_distrusted(name, _LIBRARIES)
+    return _imported(name, folder)
+
+
+def _refuse_if_distrusted(name: str, allowed: tuple[str, ...]) -> None:
+    if _distrusts.get() and name not in allowed:
+        raise UsageError(f"a replay would import {name!r}; allow that with --trust")
+
+
+def _imported(name: str, folder: Path | None) -> ModuleType:
     if name.endswith(".py"):
         raise UsageError(f"{name!r} is a file's name; did you mean {name.removesuffix('.py')!r}?")
     if not all(part.isidentifier() for part in name.split(".")):
@@ -81,12 +105,14 @@ def modules_named(folder: Path) -> list[str]:
     return sorted(_named[folder])
 
 
-def import_object(reference: str, folder: Path | None) -> Any:
+def import_object(reference: str, folder: Path | None, *, is_built_in: bool = False) -> Any:
     """The object that `module:name` stands for."""
+    if not is_built_in:
+        _refuse_if_distrusted(reference, _OURS)
     module_name, colon, name = reference.partition(":")
     if not colon:
         raise UsageError(f"{reference!r} must have the form 'module:name'")
-    module = import_module(module_name, folder)
+    module = _imported(module_name, folder)
     if not hasattr(module, name):
         public = [known for known in vars(module) if not known.startswith("_")]
         raise UsageError(f"module {module_name!r} has no {name!r}{did_you_mean(name, public)}")

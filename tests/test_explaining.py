@@ -2,11 +2,13 @@
 
 import json
 import random
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from test_determinism import RACE
 
 import icarus
 
@@ -114,7 +116,7 @@ def test_why_not_a_state(write_agent):
         with pytest.raises(icarus.UsageError, match="did you mean 'never'"):
             session.explain(why_not="nevr")
     (never,) = answers["never"]
-    assert f"needs lean > 5, with lean = {angle + 0.1 * velocity:.4g}, angle = {angle:.4g}" in never
+    assert f"needs lean > 5, with lean = {angle + 0.1 * velocity:.7g}, angle = {angle:.7g}" in never
     assert "was active" in answers["left"][0]
     assert "comes earlier in the file" in answers["spare"][0]
     assert "'left' has a higher priority: 0 against -1" in answers["lowly"][0]
@@ -130,7 +132,7 @@ def test_goals_plans_drives_and_operators(run):
     assert f"would lack {found.goal}" in str(found) or len(found.plan) > 1
     assert found.why_not[0].startswith("(put a platform) ")
     before = icarus.explain(result.folder, step=0, why_not="fire")
-    assert before.why_not == ["The drive 'fire' needs (burning ?block), which held of nothing."]
+    assert before.why_not == ["The source 'fire' needs (burning ?block), which held of nothing."]
     assert "needs (holding a)" in icarus.explain(result.folder, step=0, why_not="(scrap a)").why_not[0]
     assert len(before.objects) == 4
     assert set(before.objects[0]["recognised"]) == {"category", "familiar", "sound", "focus"}
@@ -142,6 +144,37 @@ def test_every_name_of_the_forager_has_an_answer():
         for _ in range(15):
             session.step(70)
             assert all(session.explain(why_not=name).why_not for name in names)
+
+
+def test_a_weakened_goal_and_other_sources_than_drives(run):
+    folder = run(Path(__file__).parents[1] / "examples/caretaker.toml", steps=30).folder
+    assert "weakened from (and (lit hall) (lit cellar)), since " in str(icarus.explain(folder, step=13))
+    assert "gives its goal at step" in icarus.explain(folder, step=0, why_not="delivery").why_not[0]
+
+
+def test_the_last_step_of_an_agent_that_ends_before_its_world(run, write_agent):
+    result = run(write_agent(RACE), episodes=1)
+    steps = result.episodes["steps"]
+    assert steps.nunique() > 1
+    assert [icarus.explain(result.folder, agent=agent).step for agent in range(3)] == list(steps - 1)
+
+
+@pytest.mark.parametrize("tick", [0, 20])
+def test_a_goal_that_was_sent_is_replayed(run, monkeypatch, tick):
+    """The checkpoint that holds the order may have been thinned away."""
+    from icarus.runtime.supervisor import _Supervisor
+
+    def send(folder):
+        order = {"format": 1, "module": "goals", "goal": "(holding a)", "agents": None, "priority": 50}
+        (folder / "orders").mkdir()
+        (folder / "orders/new-1.json").write_text(json.dumps(order))
+
+    cuts = iter([tick, 40])
+    monkeypatch.setattr(_Supervisor, "_next_cut", lambda *_: next(cuts))
+    folder = run("firefighter", steps=40, on_start=send).folder
+    assert "by a message from outside" in str(icarus.explain(folder, step=tick))
+    shutil.rmtree(folder / "checkpoints" / f"{tick:012}")
+    assert "by a message from outside" in str(icarus.explain(folder, step=tick))
 
 
 def test_real_time_needs_a_trace(run, shared_ray):

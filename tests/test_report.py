@@ -1,5 +1,6 @@
 """The report, in a real browser; and what a notebook shows."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -79,6 +80,22 @@ def test_it_runs_none_of_the_runs_code_unless_trusted(run, write_agent, capsys):
     traced = run(file, steps=10, trace=[0]).folder
     Path("imported").unlink()
     assert ('class="sample"' in icarus.report(traced).read_text(), Path("imported").exists()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"gymnasium": "marked:Cart Pole"},
+        {"pettingzoo": "icarus.environments.adapters.python_makers:import_module", "options": {"name": "marked"}},
+        {"command": "touch imported"},
+    ],
+)
+def test_changed_settings_run_nothing_either(run, write_agent, environment):
+    (file := write_agent("pole")).with_name("marked.py").write_text("open('imported', 'w').close()")
+    settings = run(file, steps=5).folder / "settings.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"overrides": {"environment": environment}}))
+    assert "No agent is followed" in icarus.report(settings.parent).read_text()
+    assert not [*Path().glob("imported"), *file.parent.glob("imported")]
 
 
 def test_the_curves_are_those_of_the_table(run):

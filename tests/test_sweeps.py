@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import gymnasium
 import pytest
 from scipy import stats
 
@@ -36,6 +37,20 @@ def test_the_table_does_not_depend_on_the_workers(run, write_agent, shared_ray):
     alone, together = (icarus.sweep(file, workers=workers, **options) for workers in (1, 2))
     assert (alone.folder / "table.csv").read_bytes() == (together.folder / "table.csv").read_bytes()
     assert alone.table["sensing_rate"].max() < 0.9
+
+
+def test_workers_get_what_only_the_launcher_knows(shared_ray):
+    gymnasium.register("OnlyHere-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=7)
+    found = icarus.sweep("cartpole", overrides={"environment.gymnasium": "OnlyHere-v0"}, episodes=1, workers=2)
+    assert list(found.table["mean_return"]) == [7] * 5
+
+
+def test_a_combination_that_fails_does_not_hold_up_the_others():
+    grid = {"states.0.action": ["1", "1 / (angle - angle)", "0"]}
+    with pytest.raises(icarus.UsageError, match=r"1 of 3 combinations failed; .* with states.0.action = 1 / "):
+        icarus.sweep("cartpole", grid, steps=50, repeats=2, workers=1, out="some")
+    assert list(icarus.Sweep("some").table["states.0.action"]) == ["1", "1", "0", "0"]
+    assert Path("some/table.csv").exists()
 
 
 def test_a_lesion_hurts():

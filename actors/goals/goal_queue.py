@@ -38,6 +38,8 @@ class Goal:
     taken_up: tuple[int, str] = (0, "")
     """These two are when and why. It was last taken up in place of `displaced`, if that is not empty."""
     displaced: str = ""
+    weakened: str = ""
+    """Why, if it has been."""
 
 
 class GoalQueue:
@@ -49,6 +51,8 @@ class GoalQueue:
         self.current: Goal | None = None
         self._barred: dict[tuple[str, str], int] = {}
         self._count = self._since = self.now = 0
+        self._ended: tuple[int, str, str, str, str] | None = None
+        """Of the last goal that left the queue: when, its text and source, the event and the reason."""
         self._set_aside: tuple[int, str] = (-1, "")
         self.has_choice = self.is_unplanned = False
         """Whether another goal could be pursued; and whether no plan is in progress, that it would interrupt."""
@@ -100,6 +104,7 @@ class GoalQueue:
         if not self.goals.pop((goal.source, goal.asked), None):
             return  # it has gone with its parent
         self.record(goal, event, reason)
+        self._ended = self.now, goal.text, goal.source, event, reason
         if goal is self.current:
             self._let_go(goal)
         if goal.text != goal.asked or event in ("expired", "impossible", "abandoned"):
@@ -169,7 +174,7 @@ class GoalQueue:
             {
                 **{
                     name: getattr(goal, name)
-                    for name in ("number", "source", "text", "posted", "taken_up", "displaced")
+                    for name in ("number", "source", "text", "posted", "taken_up", "displaced", "asked", "weakened")
                 },
                 "priority": self.priority(goal),
                 "is_pursued": goal is self.current,
@@ -178,15 +183,19 @@ class GoalQueue:
             for goal in self.goals.values()
         ]
         self.now = then
-        return {"goals": goals, "barred": [[*key, until] for key, until in self._barred.items() if until > tick]}
+        return {
+            "goals": goals,
+            "ended": self._ended,
+            "barred": [[*key, until] for key, until in self._barred.items() if until > tick],
+        }
 
     def save(self) -> Any:
         current = self.current.number if self.current else NO_GOAL
-        rest = self._count, self._since, self.has_choice, self.is_unplanned
+        rest = self._count, self._since, self.has_choice, self.is_unplanned, self._ended
         return list(map(astuple, self.goals.values())), current, list(self._barred.items()), *rest
 
     def restore(self, saved: Any) -> None:
-        goals, current, barred, self._count, self._since, self.has_choice, self.is_unplanned = saved
+        goals, current, barred, self._count, self._since, self.has_choice, self.is_unplanned, self._ended = saved
         self._barred = dict(barred)
         for goal in (Goal(*fields) for fields in goals):
             self.goals[goal.source, goal.asked] = goal

@@ -129,7 +129,7 @@ class Goals(Module):
             goal.weight = min(max(goal.weight * factor, 1 / MAX_PRIORITY), MAX_PRIORITY)
             queue.is_unplanned |= row in self._waiting
             if weaker:
-                goal.text, goal.stuck, self._intended[row] = weaker, None, _STALE
+                goal.text, goal.stuck, goal.weakened, self._intended[row] = weaker, None, reason, _STALE
             queue.record(goal, "weakened" if weaker else "reprioritised", reason)
 
     def record(self) -> dict[str, Any] | None:

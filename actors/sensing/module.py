@@ -212,6 +212,7 @@ class Sensing(Module):
             "state": None if state == NO_STATE else agent.states[state].name,
             "conditions": [] if state == NO_STATE else [str(each.test) for each in agent.sections.states[state].when],
             "bound": {name: columns[place] for name, place in agent.bound_columns(state).items()},
+            "operator": next((each.operator for each in agent.arguments.parameters if each.state == state), None),
             "state_steps": int(self._tracking.age[row]),
             "sensors": dict(zip(agent.sensors, columns, strict=False)),
             "read": list(compress(agent.sensors, self._reads[row])),

@@ -23,7 +23,8 @@ def render(
     """Writes an animation of an agent, by default of its last steps. It imports the Python that the agent names."""
     with history_of(run, role) as history:
         check_request(path := Path(file), history.settings.can_be_replayed)
-        if not (frames := history.replayed({agent: window(history.steps_of(agent), start, steps)}, draw=fitted)[agent]):
+        own = history.steps_of(agent) if start is not None else range(history.last_step(agent) + 1)
+        if not (frames := history.replayed({agent: window(own, start, steps)}, draw=fitted)[agent]):
             raise UsageError(f"start: the world of agent {agent:,} had ended by then; give an earlier one")
     first, *rest = map(_captioned, frames)
     first.save(
@@ -50,10 +51,12 @@ def window(own: range, start: int | None, steps: int) -> range:
 def check_request(path: Path, can_be_replayed: bool) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise UsageError(f"{path}: an animation's name should end in {', '.join(_FORMATS)}")
-    if path.is_dir() or not path.parent.is_dir():
-        raise UsageError(f"{path}: {'is a folder' if path.is_dir() else 'there is no such folder'}")
+    if path.is_dir():
+        raise UsageError(f"{path}: is a folder")
     if not can_be_replayed:
-        raise UsageError("render: needs a replay, and so a run in lockstep that has ended and has no live environment")
+        raise UsageError(
+            "render: needs a replay, which real time, a simulator, an actor or a vector environment rules out"
+        )
 
 
 def fitted(picture: object) -> Image.Image:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from operator import index
 from typing import TYPE_CHECKING, Any, Self
 
 from icarus.bench import Bench
@@ -26,13 +27,10 @@ def explain(
     `why_not` names a state, a drive or an operator.
     """
     with history_of(run, role) as history:
-        steps = history.steps_of(agent)
-        if (step := steps[-1] if step is None else step) not in steps:
+        steps = history.steps_of(agent := index(agent))
+        if (step := history.last_step(agent) if step is None else index(step)) not in steps:
             raise UsageError(f"step: there is no step {step:,}; those of agent {agent:,} count from 0 to {steps[-1]:,}")
-        if agent in history.settings.trace or not history.settings.can_be_replayed:
-            frames = history.traced(agent, range(step, step + 1))
-        else:
-            frames = history.replayed({agent: range(step, step + 1)})[agent]
+        frames = history.frames(agent, range(step, step + 1))
         if not (frames and frames[0].explanation.is_active):
             raise UsageError(
                 f"step: agent {agent:,} did not act at step {step:,}: it was between episodes, or had ended"
@@ -95,7 +93,7 @@ class Session:
         return self
 
     def explain(self, agent: int = 0, *, why_not: str | None = None, role: str | None = None) -> Explanation:
-        role = self._role_of(agent, role)
+        role = self._role_of(agent := index(agent), role)
         explanation = Explanation(agent, self.tick, role, self._bench.testimony(role, agent), "session")
         return with_why_not(explanation, self._bench.plan.bindings[role].agent, why_not)
 

@@ -16,7 +16,9 @@ def explain(
     run: RunArgument,
     agent: AgentOption = 0,
     step: Annotated[int | None, typer.Option(help="Counting from 0, across episodes.  [default: its last]")] = None,
-    why_not: Annotated[str | None, typer.Option(metavar="NAME", help="A state, a drive or an operator.")] = None,
+    why_not: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A state, a source of goals or an operator.")
+    ] = None,
     role: RoleOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -45,7 +45,7 @@ class Conditions:
         unread = [name for name in sensors if name not in self._read]
         return (
             text
-            + f", with {listed(values)}" * bool(values)
+            + f", with {listed(values, 7)}" * bool(values)
             + f" (not read in this step: {', '.join(unread)})" * bool(unread)
         )
 

@@ -74,7 +74,11 @@ class Explanation:
     @property
     def title(self) -> str:
         world, who = self.modules.get("environment"), f"Agent {self.agent:,}" + f" ({self.role})" * bool(self.role)
-        where = f", which is step {world['episode_step']:,} of its episode {world['episode']:,}" if world else ""
+        where = (
+            f", which is step {world['episode_step']:,} of its episode {world['episode']:,}"
+            if world and self.is_active
+            else ""
+        )
         return f"{who} at step {self.step:,}{where}"
 
     def paragraphs(self) -> dict[str, list[str]]:
@@ -83,7 +87,9 @@ class Explanation:
             return {"Action": ["It took none: it was between episodes, or had ended."]}
         topics = {
             "Why not": iter(self.why_not),
-            "Action": iter([f"It took the action {shown(self.action)}."]),
+            "Action": iter(
+                [f"It took the action {shown(self.action)}{f', in the course of {self.plan[0]}' if self.plan else ''}."]
+            ),
             "State": self._state(),
             "Plan": self._plan(),
             "Goal": self._goal(),
@@ -124,7 +130,7 @@ class Explanation:
         elif rest:
             yield f"It assumed that these were as last read: {listed(rest)}."
         if beliefs := self._of("sensing", "beliefs"):
-            yield f"It believed {listed(beliefs)}."
+            yield f"Its expressions had these beliefs to go on: {listed(beliefs)}."
 
     def _objects(self) -> Iterator[str]:
         objects = sorted(enumerate(self.objects), key=lambda each: not each[1]["recognised"].get("focus"))
@@ -151,14 +157,21 @@ class Explanation:
                 yield f"Waiting: {goal['text']} from {source}, with priority {priority}."
                 continue
             when, why = goal["posted"]
+            if goal["weakened"]:
+                yield f"It had been weakened from {goal['asked']}, since {goal['weakened']}."
             yield f"That was raised at step {when:,} by {source}: {why}. Its priority was now {priority}."
             displaced = f"It displaced {goal['displaced']}." if goal["displaced"] else "It displaced nothing."
             yield f"It was taken up at step {goal['taken_up'][0]:,}, as {goal['taken_up'][1]}. {displaced}"
+        if ended := self._of("goals", "ended"):
+            when, text, origin, event, why = ended
+            yield f"The last goal to end was {text} from {origin!r}, {event} at step {when:,}: {why}."
 
     def _plan(self) -> Iterator[str]:
         motor = self.modules.get("motor", {})
         if not self.plan:
-            yield from ["It was waiting for a plan."] if motor.get("is_waiting") else ["It had none."] * bool(self.goal)
+            yield from (
+                ["It was waiting for a plan."] if motor.get("is_waiting") else ["It had found none."] * bool(self.goal)
+            )
             return
         more = f" and {len(self.plan) - _MOST_LISTED:,} more steps" * (len(self.plan) > _MOST_LISTED)
         yield f"What was left of it: {' '.join(self.plan[:_MOST_LISTED])}{more}."
@@ -177,20 +190,22 @@ class Explanation:
             yield from ["No state matched, so it was idle."] * ("state" in self.modules.get("sensing", ()))
             return
         since, conditions = self.step - self._of("sensing", "state_steps", 0), self._of("sensing", "conditions", [])
-        yield f"It had been in the state {self.state!r} since step {since:,}."
+        yield f"It was in the state {self.state!r}, last chosen at step {since:,}."
+        if operator := self._of("sensing", "operator"):
+            conditions = [f"a plan step {operator!r}", *conditions]
         yield f"That needs: {'; '.join(conditions)}." if conditions else "That has no conditions."
         if bound := self._of("sensing", "bound"):
             yield f"Its arguments had {listed(bound)}."
 
 
-def shown(value: object) -> str:
+def shown(value: object, digits: int = 4) -> str:
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.{digits}g}"
     return f"[{', '.join(map(shown, value))}]" if isinstance(value, list) else str(value)
 
 
-def listed(values: Mapping[str, object]) -> str:
-    return ", ".join(f"{name} = {shown(value)}" for name, value in values.items())
+def listed(values: Mapping[str, object], digits: int = 4) -> str:
+    return ", ".join(f"{name} = {shown(value, digits)}" for name, value in values.items())
 
 
 def choose_role(role: str | None, roles: Collection[str]) -> str:

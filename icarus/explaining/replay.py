@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from icarus import run_memory, tracing
@@ -23,6 +24,7 @@ from icarus.runtime.tables import pieces
 from icarus.settings import Settings
 from icarus.stored_agent import stored
 
+_OUTSIDE = ("actor", "command", "listen")
 _SILENT_SECONDS = 10
 _NEIGHBOURS = 8
 """So many worlds take little longer to step than one."""
@@ -37,12 +39,14 @@ class History:
     """Of the agents of one role. Only a replay and `agent` import the Python that the agent file names."""
 
     def __init__(self, folder: RunFolder, role: str | None, stack: ExitStack) -> None:
+        folder.refuse_a_sweep()
         self._folder, self._run, self._stack = folder, folder.location, stack
         self.settings, self._checkpoints = Settings.read(self._run), Checkpoints(self._run)
         self.role, self._ticks = choose_role(role, self.settings.agents_by_role), self._checkpoints.ticks()
         if not (self._ticks and self._ticks[-1]):
             raise UsageError(f"{self._run}: the run has no checkpoint yet, and so no results")
-        self.lineage = self._checkpoints.manifest(self._ticks[-1]).lineage
+        self.last_tick = self._ticks[-1]
+        self.lineage = self._checkpoints.manifest(self.last_tick).lineage
         self.agents = self.settings.agents_by_role[self.role]
 
     @cached_property
@@ -61,12 +65,23 @@ class History:
             return range(int(self._totals(self._ticks[-1], range(agent, agent + 1), "steps")[0]))
         return range(self._ticks[-1])
 
+    def frames(self, agent: int, steps: range) -> list[Frame]:
+        return self.traced(agent, steps) if agent in self.settings.trace else self.replayed({agent: steps})[agent]
+
+    def last_step(self, agent: int) -> int:
+        """In a world of several agents, it has to be looked for."""
+        steps = self.steps_of(agent)
+        if self.agents == self._worlds:
+            return steps[-1]
+        earlier = [steps[start:stop] for start, stop in pairwise([0, *self._ticks])]
+        for span in filter(None, [steps[-1:], *reversed(earlier)]):
+            if acted := [now.step for now, _ in self.frames(agent, span) if now.is_active]:
+                return acted[-1]
+        raise UsageError(f"agent: agent {agent:,} never acted")
+
     def traced(self, agent: int, steps: range) -> list[Frame]:
         if agent not in self.settings.trace:
-            raise UsageError(
-                f"{self._run}: a run in real time or in a live environment cannot be replayed, and this has no trace "
-                f"of agent {agent:,}; record one with: icarus run --trace {agent}"
-            )
+            raise self._needs_a_trace(agent)
         found = tracing.recorded(self._run, self.lineage, self.role, agent, steps)
         return [Frame(Explanation(agent, step, self.role, each, "trace"), None) for step, each in found.items()]
 
@@ -74,6 +89,8 @@ class History:
         self, steps: Mapping[int, range], *, draw: Callable[[Array], Any] | None = None
     ) -> dict[int, list[Frame]]:
         """By agent, once the replay has been found to match the run. `draw` takes each picture."""
+        if not self.settings.can_be_replayed:
+            raise self._needs_a_trace(next(iter(steps)))
         plan = self._plan
         if plan.graph.shared or plan.binding.extent.is_one_batch:
             return self._replayed(range(plan.worlds), steps, draw)
@@ -86,8 +103,8 @@ class History:
         self, worlds: range, steps: Mapping[int, range], draw: Callable[[Array], Any] | None
     ) -> dict[int, list[Frame]]:
         wanted, frames = sorted(set[int]().union(*steps.values())), {agent: list[Frame]() for agent in steps}
-        start = max(tick for tick in (0, *self._ticks) if tick <= wanted[0])
-        orders = [each for each in Orders(self._folder).delivered() if each[0] > start]
+        start = max((tick for tick in self._ticks if tick <= wanted[0]), default=None)
+        orders = [each for each in Orders(self._folder).delivered() if start is None or each[0] > start]
         with closing(Bench(self._plan, worlds, self._checkpoints, start)) as bench:
             replay = _Replay(bench, orders, wanted[-1])
             for step in wanted:
@@ -102,7 +119,7 @@ class History:
                 bench.act()
             stop = min(tick for tick in self._ticks if tick >= bench.tick)
             for agent in steps:
-                self._verify(replay, agent, range(start, stop))
+                self._verify(replay, agent, range(start or 0, stop))
         return frames
 
     def _verify(self, replay: _Replay, agent: int, span: range) -> None:
@@ -131,6 +148,12 @@ class History:
                 f"not repeat itself, record a trace with: icarus run --trace {agent}"
             )
 
+    def _needs_a_trace(self, agent: int) -> UsageError:
+        return UsageError(
+            f"{self._run}: a run in real time or in a live environment (a simulator, a Ray actor or a vector "
+            f"environment) cannot be replayed; record agent {agent:,} with: icarus run --trace {agent}"
+        )
+
     def _totals(self, tick: int, worlds: range, name: str) -> Array:
         totals: dict[str, Array] = dict(self._checkpoints.read(tick, "environment", "totals", worlds))
         return totals[of_role(name, self.role)]
@@ -142,6 +165,9 @@ class History:
     @cached_property
     def _plan(self) -> RunPlan:
         settings, text = self._stack.enter_context(stored(self._run, self.settings.changed(trace=[])))
+        with resolved(settings, text) as agents:  # the settings may be wrong, and binding would start a simulator
+            if any(each.sections.environment.kind in _OUTSIDE for each in agents.values()):
+                raise self._needs_a_trace(0)
         return self._stack.enter_context(planned(settings, text, whole=False)).remembering(self._run / run_memory.START)
 
 

@@ -1,4 +1,4 @@
-"""Why a state was not active, a drive was not followed, or an operator was not applied."""
+"""Why a state was not active, a source of goals was not followed, or an operator was not applied."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 
 from icarus.actors.messages import News
 from icarus.actors.views import Views
-from icarus.explaining.conditions import Conditions
+from icarus.explaining.conditions import Conditions, Held
 from icarus.explaining.explanation import Explanation, shown
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Situation
@@ -25,7 +25,7 @@ from icarus.knowledge.logic import (
     substituted,
     written,
 )
-from icarus.knowledge.schema import DriveSection
+from icarus.knowledge.schema import DriveSection, ExplanationSection, GeneratorSection, GivenSection
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.wire import sealed
 
@@ -36,17 +36,19 @@ def with_why_not(explanation: Explanation, agent: Agent, name: str | None) -> Ex
     """A name may be of several things, as of an operator and of the state that carries it out."""
     if name is None:
         return explanation
-    states = [index for index, state in enumerate(agent.states) if name in (state.name, state.name.rpartition("(")[0])]
-    drives, words = [each.name for each in agent.sections.drives], name.lower().strip("() ").split() or [""]
+    states = [
+        index for index, state in enumerate(agent.states) if name in (state.name, state.name.rpartition("(")[0] or None)
+    ]
+    sources, words = list(agent.motives.sources) if agent.motives else [], name.lower().strip("() ").split() or [""]
     operators = agent.planning.base.domain.operators if agent.planning else {}
-    if not (states or name in drives or words[0] in operators):
-        known = [*(state.name for state in agent.states), *drives, *operators]
-        raise UsageError(f"why-not: there is no state, drive or operator {name!r}{did_you_mean(name, known)}")
+    if not (states or name in sources or words[0] in operators):
+        known = [*(state.name for state in agent.states), *sources, *operators]
+        raise UsageError(f"why-not: there is no state, source of goals or operator {name!r}{did_you_mean(name, known)}")
     if "columns" not in explanation.modules["sensing"]:
         raise UsageError("why-not: the agent's own sensing module does not describe what it holds")
     inquiry = _Inquiry(agent, explanation)
     answers = [sentence for index in states for sentence in inquiry.state(index)]
-    answers += inquiry.drive(name) if name in drives else ()
+    answers += inquiry.source(name) if name in sources else ()
     answers += inquiry.operator(*words) if words[0] in operators else ()
     return replace(explanation, why_not=answers)
 
@@ -87,11 +89,11 @@ class _Inquiry:
         for source, node in failing:
             yield f"{subject} needs {self._conditions.with_values(source, node, held)}."
         if not failing:
-            yield f"{subject} matched, but {self._what_kept_it_out(index)}."
+            yield f"{subject} matched, but {self._what_kept_it_out(index, held)}."
 
-    def drive(self, name: str) -> Iterator[str]:
+    def source(self, name: str) -> Iterator[str]:
         assert self._agent.motives
-        source, subject, now = self._agent.motives.sources[name], f"The drive {name!r}", self._now
+        source, subject, now = self._agent.motives.sources[name], f"The source {name!r}", self._now
         own = [goal for goal in now.queue if goal["source"] == name]
         for goal in own[:_MOST_WAYS]:
             priority = shown(goal["priority"])
@@ -101,6 +103,9 @@ class _Inquiry:
         ):
             yield f"{subject} had lately given up {text}, and would not raise it again before step {until:,}."
         if own:
+            return
+        if not isinstance(source.section, DriveSection):
+            yield f"{subject} {self._idleness(name)}."
             return
         matches = list(islice(self._situation.solutions(source.variables, source.condition, {}), _MOST_WAYS))
         if not matches:
@@ -127,7 +132,7 @@ class _Inquiry:
             if step.strip("()").split()[: 1 + len(arguments)] == [name, *arguments]
         ]
         if places[:1] == [0]:
-            yield f"{subject} was under way, as {plan[0]}."
+            yield f"{subject} was under way{f', as {plan[0]}' * (not arguments)}."
             return
         if (binding := next(situation.solutions(operator.parameters, operator.precondition, given), None)) is not None:
             step = written((name, *(binding[each] for each, _ in operator.parameters)))
@@ -140,16 +145,17 @@ class _Inquiry:
         if places:
             yield f"It was to come later, as step {places[0] + 1} of what was left of the plan."
 
-    def _what_kept_it_out(self, index: int) -> str:
+    def _what_kept_it_out(self, index: int, held: Held) -> str:
         agent, active = self._agent, self._now.state
         if active is None:
             return "the agent did not look for a state in this step"
         rival = next(place for place, state in enumerate(agent.states) if state.name == active)
         ours, theirs = (agent.sections.states[each].priority for each in (index, rival))
         if agent.sections.sensing.learn_priorities:
-            return f"{active!r} did too, and priorities were learned"
+            return f"its learned priority was below that of {active!r}, or it was not checked for in this step"
         if isinstance(ours, str) or isinstance(theirs, str):
-            return f"{active!r}, whose priority is {theirs}, beat its own, which is {ours}"
+            theirs_now = self._priority(rival, (self._conditions.readings, {}))
+            return f"{active!r} had the priority {theirs_now}, against its {self._priority(index, held)}"
         if theirs > ours:
             return f"{active!r} has a higher priority: {shown(float(theirs))} against {shown(float(ours))}"
         if (successors := agent.states[rival].successors) is not None and index not in successors:
@@ -157,6 +163,29 @@ class _Inquiry:
         if theirs == ours and rival < index and successors is None:
             return f"so did {active!r}, which has the same priority and comes earlier in the file"
         return f"the agent kept to {active!r}, and did not check for it in this step"
+
+    def _priority(self, state: int, held: Held) -> str:
+        source = self._agent.sections.states[state].priority
+        contest = next((each.contest for each in self._agent.arguments.parameters if each.state == state), None)
+        if not (contest and isinstance(source, str)):
+            return shown(float(source))
+        return f"{shown(self._conditions.value(contest[1], held), 7)} ({source})"
+
+    def _idleness(self, name: str) -> str:
+        """Of a source of goals that is no drive."""
+        assert self._agent.motives
+        source = self._agent.motives.sources[name]
+        if isinstance(source.section, GivenSection):
+            return f"gives its goal at step {source.section.at:,} of an episode, and that was not in the queue"
+        if isinstance(source.section, GeneratorSection):
+            has_goal = self._now.goal is not None
+            return "is asked only when the agent has no goal, or is surprised" if has_goal else "had nothing to propose"
+        if not isinstance(source.section, ExplanationSection):
+            return "had no goal that was unmet"
+        if next(self._situation.solutions(source.variables, source.condition, {}), None) is None:
+            return self._obstacle(source.variables, source.condition)
+        cue = f"the surprise {as_text(source.surprise)}" if source.surprise else "an anomaly"
+        return f"needs {cue}, and had none to answer"
 
     def _standing_of(self, goal: Mapping[str, Any]) -> str:
         assert self._agent.motives
@@ -209,7 +238,7 @@ class _Inquiry:
                 before, lacking = (
                     as_text(substituted(each, example)) for each in (conjunction(parts[: count - 1]), part)
                 )
-                return f"needs {as_text(part)}, which never held with the rest: {before} held, but not {lacking}"
+                return f"needs {as_text(part)}, which never held with the rest: {before} held, and {lacking} did not"
             example = found
         return "needs objects of a type of which the agent knew none"
 

@@ -38,7 +38,7 @@ def report(
         raise UsageError(f"{file}: a report's name should end in .html")
     result, settings = Result.read(folder), Settings.read(location)
     with history_of(run, next(iter(settings.agents_by_role)) if role is None else role) as history:
-        followed, note = samples(history, location, agents, start, steps, trust=trust)
+        followed, note = samples(history, agents, start, steps, trust=trust)
     if note:
         print(f"warning: {note}", file=sys.stderr)
     saved = location / of_role(EXPORT, history.role)

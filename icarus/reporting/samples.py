@@ -1,9 +1,10 @@
 """A few agents that a report follows step by step."""
 
 import io
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import nullcontext
 from itertools import groupby
+from operator import index
 from typing import Any, NamedTuple
 
 from icarus.charts import literal_text, new_axes
@@ -11,14 +12,11 @@ from icarus.curves import Picture, data_url, picture
 from icarus.explaining.animation import MAX_STEPS, fitted, window
 from icarus.explaining.explanation import Explanation
 from icarus.explaining.replay import Frame, History
-from icarus.knowledge.agent_file import parse
 from icarus.runtime.errors import IcarusError, UsageError, printable
 from icarus.runtime.module import Array
-from icarus.runtime.storage import Location
+from icarus.runtime.user_code import distrusting
 
 _AGENTS, _MOST_ROWS, _LETTERS = 3, 10, 70
-_REFERENCE = re.compile(r"(?!icarus\.(agents|environments|sweeps)\.[\w.]+:\w+$|minigrid:)[\w.]+:\S+")
-"""To Python that is neither ours nor that of one of our extras."""
 
 
 class Sample(NamedTuple):
@@ -30,46 +28,25 @@ class Sample(NamedTuple):
 
 
 def samples(
-    history: History, run: Location, chosen: Iterable[int] | None, start: int | None, steps: int, *, trust: bool
+    history: History, chosen: Iterable[int] | None, start: int | None, steps: int, *, trust: bool
 ) -> tuple[list[Sample], str | None]:
-    """With why there are none, or no pictures."""
-    settings, count = history.settings, history.agents
-    replays = settings.can_be_replayed and (trust or not _names_code(settings.read_agent(run), settings.overrides))
-    usual = range(_AGENTS) if replays else settings.trace
-    agents = [each for each in usual if each < count][:_AGENTS] if chosen is None else list(dict.fromkeys(chosen))
-    windows = {agent: window(history.steps_of(agent), start, steps) for agent in agents}
-    if len(agents) * steps > MAX_STEPS:
-        raise UsageError(f"steps: a report follows at most {MAX_STEPS:,} in all, not {len(agents) * steps:,}")
-    if not replays and not (agents and set(agents) <= set(settings.trace)):
-        if settings.can_be_replayed:
-            return (
-                [],
-                "no agent is followed, since a replay would run the Python that the agent names; allow it with --trust",
-            )
-        return [], "no agent is followed, since the run cannot be replayed; record a trace with: icarus run --trace 0"
+    """With why there are none. A replay has pictures, so it is tried before a trace."""
+    traced = [each for each in history.settings.trace if each < history.agents]
+    agents = (traced or range(history.agents))[:_AGENTS] if chosen is None else list(map(index, chosen))
+    spans = {agent: history.steps_of(agent) for agent in agents}
+    longest = max(spans.values(), key=len, default=range(history.last_tick))
+    window(longest, start, steps)
+    windows = {agent: window(own, start, steps) for agent, own in spans.items() if start is None or start in own}
+    if (count := sum(map(len, windows.values()))) > MAX_STEPS:
+        raise UsageError(f"steps: a report follows at most {MAX_STEPS:,} in all, not {count:,}")
     try:
-        frames = (
-            history.replayed(windows, draw=_as_url)
-            if replays
-            else {each: history.traced(each, windows[each]) for each in agents}
-        )
+        with nullcontext() if trust else distrusting():
+            frames = history.replayed(windows, draw=_as_url) if windows else {}
     except IcarusError as error:
-        return [], f"no agent is followed: {error}"
+        if not windows.keys() <= set(traced):
+            return [], f"no agent is followed: {error}"
+        frames = {agent: history.traced(agent, own) for agent, own in windows.items()}
     return [_sample(agent, own) for agent, own in frames.items() if own], None
-
-
-def _names_code(text: str, overrides: dict[str, Any]) -> bool:
-    table = parse(
-        text, "", None, {key: value for key, value in overrides.items() if not key.startswith("roles.")}
-    ).table
-    is_outside = not {"command", "actor", "listen"}.isdisjoint(table.get("environment", ()))
-    return is_outside or "roles" in table or any(map(_REFERENCE.fullmatch, _texts(table)))
-
-
-def _texts(value: object) -> Iterator[str]:
-    yield from [value] if isinstance(value, str) else ()
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _texts(each)
 
 
 def _as_url(pixels: Array) -> str:

@@ -88,4 +88,7 @@ def _show(start: Callable[[], Sweep], as_json: bool) -> None:
         }
         print(json.dumps(rows | {"seconds": found.seconds, "folder": str(found.folder)}))
     else:
-        print(f"{found}\n\n{len(found.table):,} runs; table.csv and comparison.png are in {found.folder}")
+        print(
+            f"{found}\n\n{len(found.table):,} of {found.planned:,} runs; "
+            f"table.csv and comparison.png are in {found.folder}"
+        )

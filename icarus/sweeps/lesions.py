@@ -6,7 +6,7 @@ from icarus.knowledge.agent import Agent
 from icarus.runtime.errors import UsageError, did_you_mean
 
 LESIONS: dict[str, dict[str, dict[str, Any]]] = {
-    "sensing": {"sensors": {"sensing.policy": "full"}},
+    "sensing": {"sensors": {"sensing.policy": "full", "sensing.budget": None}},
     "recognition": {"recognition": {"recognition.learn": False}},
     "goals": {"goals": {"goals.interrupt": False, "meta.advise": False}},
     "planning": {"planning": {"modules.planning": "icarus.sweeps.impulses:Impulses"}},
@@ -21,6 +21,4 @@ def overrides_for(lesion: str, agent: Agent, role: str) -> dict[str, Any]:
         raise UsageError(f"lesion: there is none called {lesion!r}{did_you_mean(lesion, LESIONS)}")
     sections = dict(agent.sections) | {"goals": agent.motives}
     found = {key: value for name, own in LESIONS[lesion].items() if sections[name] for key, value in own.items()}
-    if lesion == "sensing" and found and agent.sections.sensing.budget:
-        found["sensing.budget"] = None
     return {f"roles.{role}." * bool(role) + key: value for key, value in found.items()}

@@ -15,8 +15,7 @@ from icarus.pages import page, write_csv
 from icarus.runtime.errors import Damaged, UsageError, did_you_mean, printable
 from icarus.runtime.storage import Location
 from icarus.settings import Settings
-from icarus.sweeps.grid import Grid, read_grid
-from icarus.sweeps.work import RUNS
+from icarus.sweeps.grid import Grid, files_of_runs, read_grid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +30,9 @@ class Sweep:
         self.folder, location = Path(folder), Location.of(folder)
         self._grid: Grid = read_grid(location)
         self._settings, self._conditions = Settings.read(location), self._grid.conditions()
-        self._files = {int(file.stem): file for file in sorted((self.folder / RUNS).glob("[0-9]*.parquet"))}
+        self._files = files_of_runs(self.folder)
+        self.planned = len(self._conditions) * self._grid.repeats
+        """How many runs there are to be."""
 
     @cached_property
     def table(self) -> pandas.DataFrame:
@@ -76,7 +77,10 @@ class Sweep:
 
     def __repr__(self) -> str:
         text = self.compare().to_string(index=False, float_format="{:.4g}".format)
-        return "\n".join(map(printable, text.splitlines()))
+        lines = list(map(printable, text.splitlines()))
+        if self._files and self._grid.metric == "mean_return" and not self.table["episodes"].all():
+            lines.append("in some runs no episode has ended, so they have no return; give more steps, or episodes")
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         from icarus.curves import picture

@@ -11,25 +11,21 @@ import pyarrow.parquet
 from icarus.bench import Bench
 from icarus.environments.module import joined
 from icarus.result import figures
-from icarus.run_plan import planned_from
+from icarus.run_plan import RunPlan
 from icarus.runtime.errors import RunFailed
 from icarus.runtime.files import FORMAT
-from icarus.runtime.storage import Location
-from icarus.settings import Settings
 
 
-def run_once(settings: Settings, text: str, memory: Location | None, goes_on: Callable[[], bool]) -> bytes | None:
+def run_once(plan: RunPlan, goes_on: Callable[[], bool]) -> bytes | None:
     """A Parquet file of its episodes, with its figures among the metadata; or None if it was not to go on."""
-    with (
-        planned_from(memory, settings, text) as (plan, _),
-        closing(Bench(plan.remembering(memory) if memory else plan, range(plan.worlds))) as bench,
-    ):
+    steps = plan.settings.steps
+    with closing(Bench(plan, range(plan.worlds))) as bench:
         began = time.perf_counter()
-        bench.advance(lambda: bench.tick != settings.steps and goes_on())
+        bench.advance(lambda: bench.tick != steps and goes_on())
         seconds = time.perf_counter() - began
         if bench.failure:
             raise RunFailed(bench.failure)
-        if not (bench.is_over or bench.tick == settings.steps):
+        if not (bench.is_over or bench.tick == steps):
             return None
         found = figures(bench.totals()) | {"seconds": seconds}
     tables = [

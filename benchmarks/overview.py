@@ -49,13 +49,13 @@ def fresh() -> str:
     return f"{tempfile.mkdtemp(dir='.')}/new"
 
 
-def once(arguments: tuple) -> tuple[dict, float, int]:
-    """What it prints, the seconds that it takes, and its peak memory."""
+def once(arguments: tuple, *, weighs: bool = False) -> tuple[dict, float, int]:
+    """What it prints, the seconds that it takes, and if it `weighs` it, its peak memory, which costs time."""
     command = [sys.executable, *(str(each() if callable(each) else each) for each in arguments)]
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
         with subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL) as process:
-            peak = max(sizes(process, 0.4), default=0)
+            peak = max(sizes(process, 0.2), default=0) if weighs else 0
         seconds = time.perf_counter() - began
         if process.returncode:
             sys.exit(f"failed: {shlex.join(command)}")
@@ -65,11 +65,11 @@ def once(arguments: tuple) -> tuple[dict, float, int]:
 
 def row(title: str, *arguments: object, count: str = "", peers: Peers = dict) -> float:
     """Medians of runs that alternate with the peers'. With nothing to `count`, the rate is of whole commands."""
+    peak = once(arguments, weighs=True)[2] / 1e6
     runs = [(once(arguments), peers()) for _ in range(options.repeats)]
     rate = statistics.median(found[count] / found["seconds"] if count else 1 / whole for (found, whole, _), _ in runs)
     wait = statistics.median(whole - found["seconds"] if count else whole for (found, whole, _), _ in runs)
     ratios = (f"{name} {rate / statistics.median(theirs[name] for _, theirs in runs):.3g}" for name in runs[0][1])
-    peak = max(each[0][2] for each in runs) / 1e6
     print_row(title, f"{rate:,.0f}" * bool(count), "; ".join(ratios), f"{wait:.2f}", f"{peak:,.0f}" * (peak > 20))
     return rate
 

@@ -91,7 +91,9 @@ class Ledger:
         """How many episodes each agent has finished."""
         flags, table = np.zeros(0, bool), np.zeros((0, 0))
         outcome = Outcome(np.zeros(0), flags, flags, table)
-        kernels.load(_enter_step, self._trace, self._tally, flags, table, table.astype(bool), outcome)
+        self._enter_step = kernels.unchecked(
+            _enter_step, self._trace, self._tally, flags, table, table.astype(bool), outcome
+        )
 
     def arrays(self) -> dict[str, Array]:
         return {
@@ -104,8 +106,8 @@ class Ledger:
         }
 
     def enter_step(self, active: Array, actions: Array, reads: Array, outcome: Outcome) -> bool:
-        """Says whether an episode ended."""
-        ended = _enter_step(self._trace, self._tally, active, actions, reads, outcome)
+        """Says whether an episode ended. The arrays must have been `shaped`."""
+        ended = self._enter_step(self._trace, self._tally, active, actions, reads, outcome)
         if ended < 0:
             row = int((active & ~np.isfinite(outcome.reward)).argmax())
             raise RunFailed(f"the environment gave agent {self._agents[row]} a reward of {outcome.reward[row]}")

@@ -1,5 +1,6 @@
 """The environment module: opens each tick with percepts, closes it by acting, and keeps the episodes."""
 
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class EnvironmentModule(Module):
         sensors = binding.agent.sections.sensors
         self._count, self._sensors, self._positions = len(cohort.agents), len(sensors), np.array(binding.positions, int)
         self._ledger = Ledger(cohort.agents, {name: each.cost for name, each in sensors.items()}, binding.measures)
+        self._sound_outcome: tuple[Outcome, Outcome] | None = None
         self._no_measures = np.zeros((self._count, 0))
         self._active, self._first = np.zeros(self._count, bool), np.zeros(self._count, bool)
         self._due = np.ones(self._count, bool)
@@ -217,10 +219,12 @@ class EnvironmentModule(Module):
         return values if self._senses_all_in_order else values.take(self._positions, axis=1)
 
     def _checked(self, outcome: Outcome) -> Outcome:
+        if self._sound_outcome and outcome is self._sound_outcome[0]:
+            return self._sound_outcome[1]
         if not isinstance(outcome, Outcome):
             raise RunFailed(f"step() must return an icarus.Outcome, not {type(outcome).__name__}")
         shape, names = (self._count,), self._binding.measures
-        return Outcome(
+        checked = Outcome(
             shaped(outcome.reward, shape, float, "the reward from step()"),
             shaped(outcome.terminated, shape, bool, "terminated from step()"),
             shaped(outcome.truncated, shape, bool, "truncated from step()"),
@@ -228,6 +232,9 @@ class EnvironmentModule(Module):
             if names
             else self._no_measures,
         )
+        if all(map(is_, checked[: 3 + bool(names)], outcome, strict=False)):  # a world may give it again, refilled
+            self._sound_outcome = outcome, checked
+        return checked
 
 
 def joined(tables: list[dict[str, Array]]) -> dict[str, Array]:

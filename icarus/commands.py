@@ -1,8 +1,6 @@
 """What the commands have in common."""
 
 import os
-import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -18,17 +16,6 @@ SetOption = Annotated[
 AddressOption = Annotated[
     str | None, typer.Option(help="A running Ray to use, as HOST:PORT or auto.  [default: a private one]")
 ]
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    notice = threading.Timer(3, print, ["working; the first use after installing also compiles"], {"file": sys.stderr})
-    notice.daemon = True
-    notice.start()
-    try:
-        yield
-    finally:
-        notice.cancel()
 
 
 def parsed(overrides: list[str] | None) -> dict[str, Any]:

@@ -5,11 +5,14 @@ import hashlib
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 # Kernels allocate nothing. Without numba's runtime they also count no references, which would cost more than the
 # work in a small function over a named tuple of arrays.
@@ -23,11 +26,31 @@ BLOCK = 1024
 _IMPORT = re.compile(r"^from (icarus\S*) import (.*)", re.MULTILINE)
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own readies the whole compiler before it loads anything, which takes a third of a short command."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            if loaded := self._load_overload(signature, context):
+                return loaded
+        _announce_compiling()
+        return None
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    print("compiling kernels, which is needed only once after installing", file=sys.stderr)
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that Python calls."""
     # Numba notices a change only in a function's own file, so the cache's name must cover what that imports.
     function.__qualname__ += "_" + _digest(function.__module__)
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # there is nowhere to write, so each process compiles for itself
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:

@@ -1,6 +1,6 @@
 """Runs the phases of a tick that fall to one host."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,6 +36,22 @@ class Call(NamedTuple):
     """Its input lags, or is an answer that no tick waits for."""
     spent: list[float]
     """The seconds inside it, as the only item."""
+    local_inputs: list[str] | None = None
+    """Their names, if all are simply handed over."""
+    local_outputs: Sequence[tuple[int, tuple[str, Any]]] = ()
+    """By place, the name and type of each that is; a table has the type None, and the rest one that no message has."""
+
+
+def _with_shortcuts(call: Call) -> Call:
+    """With one agent, routing would otherwise take as long as a module does."""
+    names = [port.direct for port in call.inputs if port.direct]
+    outputs = [
+        ("", None) if not isinstance(port, _Port) else (port.direct, port.edge.message) if port.direct else ("", Call)
+        for port in call.outputs
+    ]
+    return call._replace(
+        local_inputs=names if len(names) == len(call.inputs) else None, local_outputs=list(enumerate(outputs))
+    )
 
 
 class Ticker:
@@ -81,6 +97,7 @@ class Ticker:
             for seat, module in modules.items()
             if seat.module == phase.module
         ]
+        self._calls = list(map(_with_shortcuts, self._calls))
         self._mailbox: Any = mailbox
         self._local: dict[str, object] = {}
         self._taken: dict[tuple[Seat, Phase], int] = {}
@@ -108,18 +125,23 @@ class Ticker:
             if call.is_late:
                 self._take_late(call, self.tick + 1 - call.lag, waits=False)
                 continue
-            inputs = [local.pop(port.direct) if port.direct else self._take(port, self.tick) for port in call.inputs]
+            if call.local_inputs is None:
+                inputs = [
+                    local.pop(port.direct) if port.direct else self._take(port, self.tick) for port in call.inputs
+                ]
             self.running, began = call, perf_counter()
-            returned = call.method(*inputs)
+            returned = call.method(*(inputs if call.local_inputs is None else map(local.pop, call.local_inputs)))
             call.spent[0] += perf_counter() - began
             outputs = call.outputs
             if len(outputs) == 1:
-                self._deliver(outputs[0], returned)
-            elif outputs:
-                if type(returned) is not tuple or len(returned) != len(outputs):
-                    raise self._misdelivery(f"a tuple of {len(outputs)} messages", returned)
-                for port, message in zip(outputs, returned, strict=True):
-                    self._deliver(port, message)
+                returned = (returned,)
+            elif outputs and (type(returned) is not tuple or len(returned) != len(outputs)):
+                raise self._misdelivery(f"a tuple of {len(outputs)} messages", returned)
+            for place, (name, kind) in call.local_outputs:
+                if type(message := returned[place]) is kind:
+                    local[name] = message
+                elif message is not None or kind is not None:
+                    self._deliver(outputs[place], message)
             self.running = None
 
     def finish(self) -> None:

@@ -38,7 +38,8 @@ class Motor(Module):
             from icarus.actors.motor import reaching  # it needs memory's kernels
 
             self._reaching = reaching.Reaching(binding, cohort.agents)
-        kernels.load(look_up, self._table, np.zeros(0, np.int16), np.zeros(0, bool), self._evaluated, self._actions)
+        states, flags, self._chosen = np.zeros(0, np.int16), np.zeros(0, bool), Actions(self._actions)
+        self._look_up = kernels.unchecked(look_up, self._table, states, flags, self._evaluated, self._actions)
 
     def monitor(self, news: News) -> None:
         assert self._execution
@@ -82,11 +83,11 @@ class Motor(Module):
             readings = self._with_the_arms_commands(situation, states, active, readings)
         if self._evaluator:
             self._evaluator.evaluate(readings)
-        if (row := look_up(self._table, states, active, self._evaluated, self._actions)) >= 0:
+        if (row := self._look_up(self._table, states, active, self._evaluated, self._actions)) >= 0:
             raise RunFailed(f"sensing put agent {self.cohort.agents[row]} in state {states[row]}, which does not exist")
         if self._evaluator:
             self._refuse_outside(states, active)
-        return Actions(self._actions)
+        return self._chosen
 
     def save(self) -> Rows:
         return {name: rows for part in self._parts() for name, rows in part.save().items()}

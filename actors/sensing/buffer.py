@@ -1,9 +1,31 @@
 """The sensory buffer: the latest reading of each sensor, which changes only when that sensor is read."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from icarus.runtime.kernels import BLOCK, block_from, kernel
+from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel, unsigned
 from icarus.runtime.module import Array
+
+
+class Buffer(NamedTuple):
+    held: Array
+    reads: Array
+    """The sensors that have been read in this step."""
+
+
+@inlined
+def take_wanted(buffer: Buffer, wanted: Array, values: Array, agents: range) -> bool:
+    """Says whether all that is now held is a number."""
+    held, reads, is_sound = buffer.held, buffer.reads, True
+    for sensor in range(unsigned(held.shape[1])):
+        word, bit = wanted[sensor // np.uint64(64)], np.uint64(1) << sensor % np.uint64(64)
+        for agent in agents:
+            reads[agent, sensor] = is_wanted = word[agent] & bit != 0
+            value, old = values[agent, sensor], held[agent, sensor]
+            held[agent, sensor] = value = value if is_wanted else old
+            is_sound &= value == value
+    return is_sound
 
 
 @kernel

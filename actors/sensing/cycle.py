@@ -9,6 +9,7 @@ What every agent does in every cycle is written as plain loops without branches,
 import numpy as np
 
 from icarus.actors.messages import NO_STATE
+from icarus.actors.sensing.buffer import Buffer, take_wanted
 from icarus.actors.sensing.conditions import check_literals, want_due_literals
 from icarus.actors.sensing.tracking import Tracking
 from icarus.actors.sensing.transitions import best_match, best_successor, drop_state, enter, fetch_statistics
@@ -19,9 +20,14 @@ ROUNDS = 4
 
 
 @kernel
-def run_rounds(tracking: Tracking, active: Array, first: Array, start: int, stop: int) -> int:
-    """Returns how many agents the last round left in no state."""
-    unmatched = 0
+def run_rounds(
+    tracking: Tracking, active: Array, first: Array, start: int, stop: int, buffer: Buffer, values: Array
+) -> int:
+    """Returns how many agents the last round left in no state, or -1 if it has taken a NaN.
+
+    Given the whole observation's `values`, it also takes what is wanted of those, while the block is in the cache.
+    """
+    unmatched, is_sound = 0, True
     for block in range(0, len(active), BLOCK):
         agents = block_from(block, len(active))
         if start == 0:
@@ -33,7 +39,9 @@ def run_rounds(tracking: Tracking, active: Array, first: Array, start: int, stop
             _check_successors(tracking, agents)
         if stop == ROUNDS:
             unmatched += _search(tracking, agents, active)
-    return unmatched
+        if len(values):
+            is_sound &= take_wanted(buffer, tracking.wanted, values, agents)
+    return unmatched if is_sound else -1
 
 
 @inlined

@@ -9,7 +9,7 @@ from icarus.actors.memory import saved, statistics
 from icarus.actors.messages import NO_STATE, Beliefs, Briefing, Counts, Feelings, News, Sighting, Situation, Steps
 from icarus.actors.sensing import cycle
 from icarus.actors.sensing.arguments import Instantiation, standing_sensors
-from icarus.actors.sensing.buffer import request_unread, take_readings
+from icarus.actors.sensing.buffer import Buffer, request_unread, take_readings
 from icarus.actors.sensing.experience import Experience
 from icarus.actors.sensing.facts import SensedFacts
 from icarus.actors.sensing.learners import Learners
@@ -69,7 +69,10 @@ class Sensing(Module):
             self._experience.put(self._tracking, statistics.share_of(memory.sensing, self._experience.keys, agents))
             self._learners.start_from(memory.know_how)
         self._needs_a_state = agent.idle is None and not own_motor
-        kernels.load(cycle.run_rounds, self._tracking, self._active, self._active, 0, 0)
+        self._buffer, self._no_values = Buffer(self._held, self._reads), np.zeros((0, 0))
+        self._all_reads, flags = Reads(self._reads), (self._active, self._first)
+        self._rounds = kernels.unchecked(cycle.run_rounds, self._tracking, *flags, 0, 0, self._buffer, self._no_values)
+        self._takes_at_once = not (self._prediction or self._limb or self._arguments or self._evaluator.calls_user_code)
         kernels.load(request_unread, self._tracking.wanted, self._reads, self._request)
         kernels.load(take_readings, self._request.ravel(), self._held.ravel(), self._held.ravel())
 
@@ -120,6 +123,16 @@ class Sensing(Module):
 
     def sense(self, percepts: Percepts) -> tuple[Situation, Reads]:
         values = shaped(percepts.values, self._held.shape, float, "the percepts' values")
+        if self._takes_at_once:
+            self._open(percepts)
+            self._evaluator.evaluate(self._and_beliefs(values))
+            if (
+                unmatched := self._rounds(
+                    self._tracking, self._active, self._first, 0, cycle.ROUNDS, self._buffer, values
+                )
+            ) < 0:
+                raise self._not_a_number()
+            return self._situation(unmatched)
         readings = Readings(values)
         if self._prediction:
             self.begin(percepts)
@@ -131,12 +144,14 @@ class Sensing(Module):
                 self.ask(readings)
             return self.conclude(readings)
         self._open(percepts)
+        self._reads.fill(False)
         self._evaluator.evaluate(self._and_beliefs(values))
         self._run_rounds(cycle.ROUNDS)
         return self.conclude(readings)
 
     def begin(self, percepts: Percepts) -> Reads:
         self._open(percepts)
+        self._reads.fill(False)
         if self._prediction:
             self._prediction.choose(self._active, self._begins_episode, self._held, self._with_beliefs, self._reads)
             self._request[:] = self._reads & ~self._with_arm if self._arguments or self._limb else self._reads
@@ -155,11 +170,16 @@ class Sensing(Module):
         if self._prediction:
             self._prediction.take(self._active, self._reads, self._held)
             self._evaluator.evaluate(believed := self._and_beliefs(self._held))
-            self._unmatched = cycle.run_rounds(self._tracking, self._active, self._first, 0, cycle.ROUNDS)
+            self._unmatched = self._rounds(
+                self._tracking, self._active, self._first, 0, cycle.ROUNDS, self._buffer, self._no_values
+            )
             if self._unmatched and self._needs_a_state:
                 self._unmatched -= self._prediction.carry_on(self._active, self._reads)
             self._prediction.note_actions(believed)
-        if self._unmatched and self._needs_a_state:
+        return self._situation(self._unmatched)
+
+    def _situation(self, unmatched: int) -> tuple[Situation, Reads]:
+        if unmatched and self._needs_a_state:
             row = int((self._active & (self._tracking.state == NO_STATE)).argmax())
             agent = self.binding.agent
             values = zip(agent.sensors + agent.beliefs, self._and_beliefs(self._held)[row], strict=False)
@@ -171,7 +191,7 @@ class Sensing(Module):
             )
         shared = self._and_beliefs(self._held) if self._shares_readings else None
         beginnings = (self._begins_episode, self._first) if self._limb else ()
-        return Situation(self._active, self._tracking.state, shared, *beginnings), Reads(self._reads)
+        return Situation(self._active, self._tracking.state, shared, *beginnings), self._all_reads
 
     def credit(self, feedback: Feedback) -> None:
         if self._priorities and feedback.values is not None and feedback.ended is not None:
@@ -245,7 +265,6 @@ class Sensing(Module):
         self._objects = percepts.objects
         if self._limb or self._prediction:
             self._begins_episode = self._first.copy()
-        self._reads.fill(False)
         self._round = 0
         if (self._limb or self._arguments) and not self._facts:  # or `report` has taken them
             self._take_standing(percepts)
@@ -255,7 +274,9 @@ class Sensing(Module):
             self._first |= self._arguments.bind(percepts, self._and_beliefs(self._held), self._tracking.state)
 
     def _run_rounds(self, stop: int) -> None:
-        self._unmatched = cycle.run_rounds(self._tracking, self._active, self._first, self._round, stop)
+        self._unmatched = self._rounds(
+            self._tracking, self._active, self._first, self._round, stop, self._buffer, self._no_values
+        )
         self._round = stop
         request_unread(self._tracking.wanted, self._reads, self._request)
         if self._limb or self._arguments:
@@ -267,10 +288,12 @@ class Sensing(Module):
         if readings.values is None:
             return False
         if not take_readings(self._request.ravel(), readings.values.ravel(), self._held.ravel()):
-            row, column = np.argwhere(np.isnan(self._held))[0]
-            agent = self.binding.agent
-            name = agent.sensors[column]
-            where = "" if (at := agent.sections.sensors[name].at) is None else f" at position {at} of its observation"
-            cause = f"the environment gave agent {self.cohort.agents[row]} NaN{where}"
-            raise RunFailed(f"{agent.file.label}: sensors.{name}: {cause}")
+            raise self._not_a_number()
         return True
+
+    def _not_a_number(self) -> RunFailed:
+        (row, column), agent = np.argwhere(np.isnan(self._held))[0], self.binding.agent
+        name = agent.sensors[column]
+        where = "" if (at := agent.sections.sensors[name].at) is None else f" at position {at} of its observation"
+        cause = f"the environment gave agent {self.cohort.agents[row]} NaN{where}"
+        return RunFailed(f"{agent.file.label}: sensors.{name}: {cause}")

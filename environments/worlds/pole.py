@@ -72,16 +72,16 @@ class Pole(Environment):
         shown = np.zeros((count, 3)) if noise else arrays[0]
         self._poles = _Poles(*arrays, seed, worlds.start, float(tau), cycles, float(disturbance), float(noise), shown)
         self._outcome = Outcome(np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), np.zeros((count, 1)))
+        self._step = kernels.unchecked(_step, self._poles, np.zeros((0, 0)), np.zeros(0, bool), self._outcome)
 
     def reset(self, worlds: Array) -> None:
-        kernels.load(_step, self._poles, np.zeros((0, 0)), worlds, self._outcome)
         _reset(self._poles, worlds)
 
     def observe(self) -> Array:
         return self._poles.shown
 
     def step(self, actions: Array, active: Array) -> Outcome:
-        _step(self._poles, actions, active, self._outcome)
+        self._step(self._poles, np.ascontiguousarray(actions, float), np.ascontiguousarray(active, bool), self._outcome)
         return self._outcome
 
     def render(self, agent: int) -> Array:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icarus.commands import JsonOption, compiling
+from icarus.commands import JsonOption
 from icarus.runtime.errors import UsageError, did_you_mean, printable
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ def learn(
     with storage.extending(memory, on_waiting, acuity=acuity, cutoff=cutoff) as forest:
         learner, known = Learner(forest, nominal or ()), len(forest.vocabulary.value_of)
         source = files.read(file, forest.vocabulary, learner.nominal, ignore or ())
-        with compiling():
-            forest.load_kernels(learning=True)
+        forest.load_kernels(learning=True)
         with _placing_mistakes(file, source):
             instances, count = learner.encode(source.batch, (), learning=True)
         if not count:
@@ -79,9 +78,8 @@ def predict(
     from icarus.concepts import files, spelling, storage
     from icarus.concepts.learner import Learner
 
-    with compiling():
-        learner = Learner(storage.open_concepts(memory, agent), ())
-        learner.forest.load_kernels(recall=True, attention=attention)
+    learner = Learner(storage.open_concepts(memory, agent), ())
+    learner.forest.load_kernels(recall=True, attention=attention)
     vocabulary = learner.forest.vocabulary
     try:
         numeric = learner.is_numeric(attribute)
@@ -117,8 +115,7 @@ def show(
     """Show what a memory holds: its tree of concepts, sensing statistics, plan cases and places."""
     from icarus.concepts.contents import Memory
 
-    with compiling():
-        contents = Memory(memory, agent=agent, depth=depth, attribute=attribute)
+    contents = Memory(memory, agent=agent, depth=depth, attribute=attribute)
     if picture:
         contents.draw(picture)
     print(json.dumps(contents.summary()) if as_json else contents)

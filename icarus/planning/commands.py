@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icarus.commands import compiling
 from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT
 from icarus.runtime.errors import UsageError, printable
 
@@ -32,14 +31,13 @@ def plan(
     from icarus.knowledge.pddl.problems import problem_files
     from icarus.planning.planner import Planner
 
-    with compiling():
-        is_new = learn and memory and not (memory.exists() and memory.stat().st_size)
-        planner = Planner(domain, None if is_new else memory, time_limit=time_limit, memory_limit=memory_limit)
-        files = [file for problem in problems for file in problem_files(problem, domain)]
-        if len(files) > 1:  # a mistake in the last should not come to light after hours
-            for file in files:
-                planner.read(Path(file))
-        planner.prepare(learn=learn)
+    is_new = learn and memory and not (memory.exists() and memory.stat().st_size)
+    planner = Planner(domain, None if is_new else memory, time_limit=time_limit, memory_limit=memory_limit)
+    files = [file for problem in problems for file in problem_files(problem, domain)]
+    if len(files) > 1:  # a mistake in the last should not come to light after hours
+        for file in files:
+            planner.read(Path(file))
+    planner.prepare(learn=learn)
     if learn and planner.domain.tasks:
         raise UsageError(f"{domain}: is hierarchical, and --learn is for PDDL: the methods say what to do")
     if learn and not memory:

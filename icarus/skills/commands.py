@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from icarus.commands import JsonOption, compiling
+from icarus.commands import JsonOption
 from icarus.runtime.errors import printable
 
 app = typer.Typer(help="Learn and recognise movements from files.", no_args_is_help=True, rich_markup_mode=None)
@@ -26,9 +26,8 @@ def learn(
     """Learn the movements in a file."""
     from icarus.skills.skills import Skills
 
-    with compiling():
-        (skills := Skills()).observe(file, name)
-        skills.save(memory)
+    (skills := Skills()).observe(file, name)
+    skills.save(memory)
     shown = Skills(memory=memory).shown
     listed = ", ".join(f"{count:,} of {skill}" for skill, count in shown.items())
     print(json.dumps({"movements": shown}) if as_json else printable(f"{memory} has these movements: {listed}"))
@@ -41,6 +40,5 @@ def recognise(
     """Name the skill of each movement in a file."""
     from icarus.skills.skills import Skills
 
-    with compiling():
-        names = Skills(memory=memory).recognise_file(file)
+    names = Skills(memory=memory).recognise_file(file)
     print(json.dumps({"skills": names}) if as_json else "\n".join(map(printable, names)))

@@ -1,5 +1,6 @@
 """Compiles hot loops with numba: cached on disk, without the GIL, and with IEEE arithmetic."""
 
+import fcntl
 import functools
 import hashlib
 import re
@@ -38,6 +39,15 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return None
 
 
+def _in_turn(compile_it: Callable[[Any], Any], index: Path, signature: Any) -> Any:
+    """Actors that start together need many of the same kernels. One compiles each, and the others then load it."""
+    if index.exists():
+        return compile_it(signature)
+    with index.with_suffix(".lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return compile_it(signature)
+
+
 @functools.cache
 def _announce_compiling() -> None:
     print("compiling kernels, which is needed only once after installing", file=sys.stderr)
@@ -50,6 +60,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # there is nowhere to write, so each process compiles for itself
         compiled._cache = _Cache(function)
+        compiled.compile = functools.partial(_in_turn, compiled.compile, Path(compiled._cache._cache_file._index_path))
     return cast(Function, compiled)
 
 

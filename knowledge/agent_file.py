@@ -44,6 +44,8 @@ class AgentFile:
             cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
             if error["type"] == "missing":
                 raise self.mistake(error["loc"][:-1], f"the key {error['loc'][-1]!r} is missing") from None
+            if error["type"] == "too_long":
+                cause = f"may have at most {error['ctx']['max_length']:,} entries"
             if error["type"] == "list_type" and isinstance(error["input"], dict):
                 cause += f"; write [[{'.'.join(map(str, error['loc']))}]] above each entry"
             if error["type"] != "value_error" and not isinstance(error["input"], dict | list):

@@ -104,5 +104,7 @@ def check_arities(atoms: Iterable[Atom], arities: dict[str, int]) -> None:
     for name, arity in sorted({(atom[0], len(atom) - 1) for atom in atoms}):
         if arities.setdefault(name, arity) != arity:
             raise UsageError(f"{name!r:.80} has {arity} arguments here, and {arities[name]} elsewhere")
-        if arity > MAX_ARITY or len(arities) > MAX_PREDICATES:
-            raise UsageError(f"there may be at most {MAX_PREDICATES} predicates, of at most {MAX_ARITY} arguments")
+        if arity > MAX_ARITY:
+            raise UsageError(f"{name!r:.80} has {arity} arguments, and a predicate may have at most {MAX_ARITY}")
+        if len(arities) > MAX_PREDICATES:
+            raise UsageError(f"{name!r:.80} is one too many: there may be at most {MAX_PREDICATES} predicates")

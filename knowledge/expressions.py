@@ -99,7 +99,7 @@ class Expressions:
         try:
             return self._read(tree.body, 0)
         except UsageError as error:
-            raise UsageError(f"in {text!r}: {error}") from None
+            raise UsageError(f"in {text[:200]!r}{'...' * (len(text) > 200)}: {error}") from None
 
     def define(self, name: str, source: str | float) -> None:
         """Names an expression, for those that are parsed later."""

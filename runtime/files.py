@@ -1,5 +1,6 @@
 """JSON files: those of a run folder, and users' files with a value to a line."""
 
+import functools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from icarus.runtime.storage import Location
 
 FORMAT = 1
 """The version of everything in a run folder."""
+MAX_LINE = 1 << 24
 
 
 def write_json(file: Location, content: dict[str, Any], *, durable: bool = True) -> None:
@@ -31,19 +33,26 @@ def read_json(file: Location) -> dict[str, Any]:
     return dict(content)
 
 
+def text_lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        for number, line in enumerate(iter(functools.partial(file.readline, MAX_LINE + 1), ""), 1):
+            if len(line) > MAX_LINE:
+                raise UsageError(f"line {number}: a line may have at most {MAX_LINE:,} characters")
+            yield line
+
+
 def json_lines(path: Path) -> Iterator[tuple[int, Any]]:
     """Each line that is not blank, with its number. Mistakes do not name the file."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                try:
-                    if not line.isspace():
-                        yield number, json.loads(line)
-                except (ValueError, RecursionError) as error:
-                    cause = "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
-                    raise UsageError(
-                        f"line {number}: not valid JSON: {cause}; each line must be a whole value"
-                    ) from None
+        for number, line in enumerate(text_lines(path), 1):
+            try:
+                if not line.isspace():
+                    yield number, json.loads(line)
+            except (json.JSONDecodeError, RecursionError) as error:
+                cause = getattr(error, "msg", "nested too deeply")
+                raise UsageError(f"line {number}: not valid JSON: {cause}; each line must be a whole value") from None
+            except ValueError:
+                raise UsageError(f"line {number}: a number has too many digits") from None
     except UnicodeDecodeError:
         raise UsageError("not UTF-8 text; save the file as UTF-8") from None
     except OSError as error:

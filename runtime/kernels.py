@@ -50,7 +50,7 @@ def _in_turn(compile_it: Callable[[Any], Any], index: Path, signature: Any) -> A
 
 @functools.cache
 def _announce_compiling() -> None:
-    print("compiling kernels, which is needed only once after installing", file=sys.stderr)
+    print("compiling kernels, which a feature needs only at its first use", file=sys.stderr)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:

@@ -115,6 +115,13 @@ def test_names_that_look_like_numbers_stay_as_written(concepts):
     assert answer["predictions"] == ["007", "7", "1.10"]
 
 
+def test_quoted_cells_may_span_lines_and_headers_may_be_long(concepts):
+    name = "n" * 200_000
+    concepts("learn", write("notes.csv", f'{name},b\n1,"one\n""two"""\n2,x\n'), "--memory", "m")
+    expected = Concepts().fit([{name: 1, "b": 'one\n"two"'}, {name: 2, "b": "x"}])
+    assert described(Concepts.load("m").root) == described(expected.root)
+
+
 def test_a_row_with_nothing_known_keeps_its_place(concepts):
     concepts("learn", write("train.csv", "a,b,class\nx,x,p\nx,x,p\ny,y,q\n"), "--memory", "m")
     answer = concepts("predict", write("t.csv", "a,b\n?,?\ny,\n"), "--memory", "m", "--attribute", "class", "--json")
@@ -133,6 +140,10 @@ def test_a_row_with_nothing_known_keeps_its_place(concepts):
         ("twice.csv", "a,a\n1,2\n", "two columns have the name 'a'"),
         ("typo.csv", "n\n" + "1.5\n" * 20 + "l.5\n", "row 21: n: 'l.5' among numbers"),
         ("huge.csv", "n\n1\n1e200\n", "row 2: n: a number must be finite"),
+        ("open.csv", 'a,b\n1,"x\ny"\n2,"y\n3,z\n', "line 4: a quote is not closed"),
+        ("inches.csv", 'a,b\n1,"x\n2,y\n3,"z\n', "line 2: a quote is not closed"),
+        pytest.param("long.jsonl", "{}\n" + "x" * (2**24 + 1), "line 2: a line may have at most", id="long.jsonl"),
+        ("digits.jsonl", '{"a": ' + "1" * 5_000 + "}", "line 1: a number has too many digits"),
         ("latin.csv", "a\ncafé\n".encode("latin-1"), "not UTF-8"),
         ("broken.jsonl", '{"a": 1}\n\n{"a": \n', "line 3: not valid JSON"),
         ("list.jsonl", '{"a": 1}\n[1]\n', "line 2: an instance must be an object"),

@@ -69,7 +69,7 @@ class Program:
         self.width = 1 + max(arities.values())
         if self.width > 1 + MAX_ARITY:
             cause = f"a condition, or an action with conditional effects, may have at most {MAX_ARITY} variables"
-            raise UsageError(f"{domain.name}: {cause}")
+            raise UsageError(f"in the domain {domain.name!r}: {cause}")
         self._variables = max((len(rule.variables) for rule in self.rules), default=0)
         self._places = {name: self._variables + place for place, name in enumerate(self.constants)}
         self.joins = self._tabulate(np.array(list(arities.values()), np.int32))

@@ -44,7 +44,6 @@ def learn(
     with storage.extending(memory, on_waiting, acuity=acuity, cutoff=cutoff) as forest:
         learner, known = Learner(forest, nominal or ()), len(forest.vocabulary.value_of)
         source = files.read(file, forest.vocabulary, learner.nominal, ignore or ())
-        forest.load_kernels(learning=True)
         with _placing_mistakes(file, source):
             instances, count = learner.encode(source.batch, (), learning=True)
         if not count:
@@ -53,6 +52,7 @@ def learn(
             raise UsageError(f"{file}: has no attribute {name!r}{did_you_mean(name, met)}")
         for name, one, other in spelling.lookalikes(forest.vocabulary, known):
             print(f"{file}: {name!r:.40}: {one!r:.40} and {other!r:.40} are learned as two values", file=sys.stderr)
+        forest.load_kernels(learning=True)
         began = time.perf_counter()
         forest.learn(instances)
         seconds, total = time.perf_counter() - began, learner.count
@@ -79,7 +79,6 @@ def predict(
     from icarus.concepts.learner import Learner
 
     learner = Learner(storage.open_concepts(memory, agent), ())
-    learner.forest.load_kernels(recall=True, attention=attention)
     vocabulary = learner.forest.vocabulary
     try:
         numeric = learner.is_numeric(attribute)

@@ -17,7 +17,7 @@ from icarus.concepts.frames import Columns, unpack
 from icarus.concepts.learner import Batch
 from icarus.concepts.spelling import folded
 from icarus.runtime.errors import UsageError, printable
-from icarus.runtime.files import json_lines
+from icarus.runtime.files import MAX_LINE, json_lines, text_lines
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _NO_NUMBER = ("na", "n/a", "#n/a", "nan", "null")
@@ -87,18 +87,20 @@ def _json_lines(path: Path, known: _Known) -> Source:
 
 
 def _csv(path: Path, known: _Known) -> Source:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        header = next((line for line in file if line.strip(" \r\n,;\t")), "")
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    header = next((line for line in text_lines(path) if line.strip(" \r\n,;\t")), "")
     if not header:
         raise UsageError("is empty; its first row must name the attributes")
     separator = max(",;\t|", key=lambda each: len(next(csv.reader([header], delimiter=each))))
     width = len(next(csv.reader([header], delimiter=separator)))
     cells = pyarrow.csv.read_csv(
         path,
-        pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=1 << 24),
+        pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=MAX_LINE),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=_skip_if_blank),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(map(str, range(width)), pa.string())),
     )
+    if any(pc.any(pc.match_substring_regex(column, "[\r\n]")).as_py() for column in cells.columns):
+        _check_quotes(path, separator)
     cells = pa.table([pc.utf8_trim_whitespace(column) for column in cells.columns], cells.column_names)
     cells = cells.filter(functools.reduce(pc.or_, [pc.not_equal(column, "") for column in cells.columns]))
     names, columns = [column[0].as_py() for column in cells.columns], []
@@ -110,6 +112,16 @@ def _csv(path: Path, known: _Known) -> Source:
     table = pa.table(columns, [name for name in names if name])
     typed = {name: _typed(name, column, known, separator) for name, column in known.columns(table).items()}
     return Source((len(table), typed), set(map(known.name, table.column_names)))
+
+
+def _check_quotes(path: Path, separator: str) -> None:
+    """Arrow takes the rows after a stray quote for one cell."""
+    rows, start = csv.reader(text_lines(path), delimiter=separator, strict=True), 1
+    try:
+        for _ in rows:
+            start = rows.line_num + 1
+    except csv.Error:
+        raise UsageError(f'line {start}: a quote is not closed at the end of its cell; inside one, write ""') from None
 
 
 def _skip_if_blank(row: Any) -> str:

@@ -186,7 +186,8 @@ class _Replay:
             self.bench.modules[str(order["module"])].hear(order)
         if time.monotonic() - self._spoke_at > _SILENT_SECONDS:
             self._spoke_at = time.monotonic()
-            print(f"replaying, at step {self.bench.tick:,} on the way to {self._goal:,}", file=sys.stderr)
+            aim = f"on the way to {self._goal:,}" if self.bench.tick < self._goal else "to check it against the run"
+            print(f"replaying, at step {self.bench.tick:,}, {aim}", file=sys.stderr)
         return True
 
 

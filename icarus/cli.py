@@ -1,5 +1,6 @@
 """The command line. Everything heavy is imported inside the commands, so that help comes at once."""
 
+import io
 import json
 import os
 import shlex
@@ -185,6 +186,8 @@ def new(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal's encoding may lack a user's letters
     try:
         app(prog_name="icarus")
     except IcarusError as error:

@@ -70,6 +70,12 @@ def test_every_way_of_saving_gives_the_same_memory(concepts, name, content):
     assert described(Concepts.load("m").root) == described(Concepts().fit(ROWS).root)
 
 
+def test_a_terminal_without_a_letter_gets_its_code(concepts, cli, monkeypatch):
+    concepts("learn", write("names.csv", "name\nZoë\n"), "--memory", "m")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "Zo\\xeb" in cli("concepts", "show", "--memory", "m", "--attribute", "name").stdout
+
+
 def test_learning_extends_a_memory(concepts):
     rows = ROWS + furniture(0, 30)
     concepts("learn", write("first.jsonl", rows[::2]), "--memory", "m")

@@ -13,7 +13,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import icarus
-from icarus.commands import AddressOption, AgentArgument, JsonOption, RunArgument, SetOption, parsed, stdout_reserved
+from icarus.commands import (
+    INTERRUPTED,
+    AddressOption,
+    AgentArgument,
+    JsonOption,
+    RunArgument,
+    SetOption,
+    parsed,
+    resume_command,
+    stdout_reserved,
+)
 from icarus.concepts import commands as concept_commands
 from icarus.experiments import commands as experiment_commands
 from icarus.explaining import commands as explaining_commands
@@ -47,7 +57,6 @@ app.command()(report_commands.report)
 app.command()(sweep_commands.sweep)
 app.command()(experiment_commands.reproduce)
 
-_INTERRUPTED = 130
 _MOST_EPISODES_PLOTTED, _BARS, _WIDTH = 1_000_000, 10, 40
 
 
@@ -193,14 +202,10 @@ def main() -> None:
     except IcarusError as error:
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, RunFailed) and error.folder:
-            print(f"once that is mended, go on with: {_resume_command(error.folder)}", file=sys.stderr)
+            print(f"once that is mended, go on with: {resume_command(error.folder)}", file=sys.stderr)
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
             os._exit(error.exit_code)  # Ray has lost its head, and would crash as Python ends
         sys.exit(error.exit_code)
-
-
-def _resume_command(folder: Path | str) -> str:
-    return f"icarus resume {shlex.quote(str(folder))}"
 
 
 def _report(start: Callable[[], Result], as_json: bool) -> None:
@@ -210,13 +215,13 @@ def _report(start: Callable[[], Result], as_json: bool) -> None:
     except Stopped as stopped:
         if icarus.status(stopped.folder).checkpoint is not None:
             _print_summary(icarus.load(stopped.folder), as_json)
-        print(f"stopped; go on with: {_resume_command(stopped.folder)}", file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED) from None
+        print(f"stopped; go on with: {resume_command(stopped.folder)}", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
     _print_summary(result, as_json)
     if result.state == "running":
         print(f"the run goes on; see how with: icarus status {shlex.quote(str(result.folder))}", file=sys.stderr)
     elif result.state != "finished":
-        print(f"{result.state}; go on with: {_resume_command(result.folder)}", file=sys.stderr)
+        print(f"{result.state}; go on with: {resume_command(result.folder)}", file=sys.stderr)
 
 
 def _print_summary(result: Result, as_json: bool) -> None:

@@ -1,12 +1,15 @@
 """What the commands have in common."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+INTERRUPTED = 130
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or its s3:// URL.")]
@@ -16,6 +19,10 @@ SetOption = Annotated[
 AddressOption = Annotated[
     str | None, typer.Option(help="A running Ray to use, as HOST:PORT or auto.  [default: a private one]")
 ]
+
+
+def resume_command(folder: Path | str) -> str:
+    return f"icarus resume {shlex.quote(str(folder))}"
 
 
 def parsed(overrides: list[str] | None) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from icarus.runtime.errors import UsageError
 from icarus.runtime.roles import of_role
 from icarus.runtime.storage import Location
 from icarus.runtime.user_code import importable
-from icarus.settings import MAX_COHORTS, MAX_SHARDS, Settings
+from icarus.settings import MAX_COHORTS, MAX_SHARDS, Settings, check_agent
 from icarus.teaching import taught
 
 _AGENTS_WORTH_A_COHORT = {"split": 20_000, "packed": 500}
@@ -159,10 +159,8 @@ def _refuse_misfits(plan: RunPlan) -> None:
         raise UsageError("cohorts: this environment holds all the worlds, so there can be only one")
     if plan.binding.rate and settings.layout != "split":
         raise UsageError("layout: real time needs `split`, in which the world need not wait for the other modules")
-    if max(settings.trace, default=0) >= (
-        count := plan.worlds * max(each.agents_per_world for each in plan.bindings.values())
-    ):
-        raise UsageError(f"trace: there is no agent {max(settings.trace):,}; they count from 0 to {count - 1:,}")
+    count = plan.worlds * max(each.agents_per_world for each in plan.bindings.values())
+    check_agent(max(settings.trace, default=0), count, "trace")
     needed = plan.worlds * sum(each.agents_per_world * bytes_per_agent(each.agent) for each in plan.bindings.values())
     if needed > (present := plan.capacity.bytes):
         count = plan.worlds * size

@@ -42,6 +42,11 @@ def validated[Model: BaseModel](model: type[Model], /, **fields: Any) -> Model:
         raise UsageError(f"{name}: {error['msg'].removeprefix('Input ')}, not {error['input']!r:.80}") from None
 
 
+def check_agent(agent: int, count: int, option: str = "agent") -> None:
+    if not 0 <= agent < count:
+        raise UsageError(f"{option}: there is no agent {agent:,}; they count from 0 to {count - 1:,}")
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True)
 

@@ -14,6 +14,7 @@ from icarus.run_plan import planned_from
 from icarus.runtime.errors import RunFailed, UsageError
 from icarus.runtime.module import Array, Module
 from icarus.runtime.storage import Location, Place
+from icarus.settings import check_agent
 
 if TYPE_CHECKING:
     import pandas
@@ -118,6 +119,5 @@ class Session:
     def _role_of(self, agent: int, role: str | None) -> str:
         plan = self._bench.plan
         count = plan.worlds * plan.bindings[role := choose_role(role, plan.bindings)].agents_per_world
-        if not 0 <= agent < count:
-            raise UsageError(f"agent: there is no agent {agent:,}; they count from 0 to {count - 1:,}")
+        check_agent(agent, count)
         return role

@@ -21,7 +21,7 @@ from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import RunFolder
 from icarus.runtime.storage import Place
 from icarus.runtime.tables import pieces
-from icarus.settings import Settings
+from icarus.settings import Settings, check_agent
 from icarus.stored_agent import stored
 
 _OUTSIDE = ("actor", "command", "listen")
@@ -59,8 +59,7 @@ class History:
 
     def steps_of(self, agent: int) -> range:
         """One that shares a world may sit some of these out."""
-        if not 0 <= agent < self.agents:
-            raise UsageError(f"agent: there is no agent {agent:,}; they count from 0 to {self.agents - 1:,}")
+        check_agent(agent, self.agents)
         if self.settings.episodes and self.settings.can_be_replayed and self.agents == self._worlds:
             return range(int(self._totals(self._ticks[-1], range(agent, agent + 1), "steps")[0]))
         return range(self._ticks[-1])

@@ -1,7 +1,6 @@
 """`icarus sweep`."""
 
 import json
-import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from icarus.commands import AddressOption, AgentArgument, JsonOption, SetOption, parsed, stdout_reserved
+from icarus.commands import (
+    INTERRUPTED,
+    AddressOption,
+    AgentArgument,
+    JsonOption,
+    SetOption,
+    parsed,
+    resume_command,
+    stdout_reserved,
+)
 from icarus.runtime.errors import Stopped, UsageError
 
 if TYPE_CHECKING:
@@ -49,7 +57,9 @@ def sweep(
 
 
 def is_sweep(folder: str) -> bool:
-    return Path(folder, "sweep.json").exists()
+    from icarus.runtime.run_folder import SWEEP
+
+    return Path(folder, SWEEP).exists()
 
 
 def go_on(folder: str, address: str | None, as_json: bool) -> None:
@@ -62,7 +72,7 @@ def stop(folder: str) -> None:
     from icarus.runtime.run_folder import RunFolder
 
     RunFolder.open(folder).stop_and_wait()
-    print(f"go on with: icarus resume {shlex.quote(folder)}")
+    print(f"go on with: {resume_command(folder)}")
 
 
 def _values(assignment: str) -> tuple[str, list[Any]]:
@@ -79,8 +89,8 @@ def _show(start: Callable[[], Sweep], as_json: bool) -> None:
         with stdout_reserved():
             found = start()
     except Stopped as stopped:
-        print(f"stopped; go on with: icarus resume {shlex.quote(str(stopped.folder))}", file=sys.stderr)
-        raise typer.Exit(130) from None
+        print(f"stopped; go on with: {resume_command(stopped.folder)}", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
     if as_json:
         tables = {"runs": found.table, "comparison": found.compare()}
         rows = {

@@ -58,8 +58,8 @@ class Sweep:
         """For each condition, the mean over its repeats and that mean's 95% interval."""
         metric, numbers = metric or self._grid.metric, np.array(list(self._files), int) // self._grid.repeats
         known = [name for name in self.table if name not in self._labels(0) and name != "fingerprint"]
-        if self._files and metric not in known:
-            raise UsageError(f"metric: the runs have no {metric!r}{did_you_mean(metric, known)}")
+        if self._files:
+            check_metric(metric, known)
         rows = []
         for number, values in self.table[metric].astype(float).groupby(numbers) if self._files else ():
             found = interval(values.dropna().to_numpy())
@@ -110,6 +110,11 @@ class Sweep:
             axes.set_ylim(len(rows) - 0.5, -0.5)
             axes.grid(axis="x", alpha=0.3)
         return axes
+
+
+def check_metric(metric: str, known: list[str]) -> None:
+    if metric not in known:
+        raise UsageError(f"metric: the runs have no {metric!r}{did_you_mean(metric, known)}")
 
 
 def columns_of(figures: dict[str, Any]) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from icarus.bench import Bench
 from icarus.named_files import named_files
 from icarus.result import figures
 from icarus.run_plan import RunPlan, planned_from, resolved
-from icarus.runtime.errors import UsageError, did_you_mean
+from icarus.runtime.errors import UsageError
 from icarus.runtime.storage import Location
 from icarus.settings import Settings
 from icarus.sweeps.grid import NO_LESION, Grid
 from icarus.sweeps.lesions import overrides_for
-from icarus.sweeps.results import columns_of
+from icarus.sweeps.results import check_metric, columns_of
 
 
 class Survey:
@@ -46,8 +46,7 @@ class Survey:
         """Only an agent's modules know what they count."""
         with closing(Bench(plan, range(plan.worlds if plan.binding.extent.is_one_batch else 1))) as bench:
             known = sorted(columns_of(figures(bench.totals())).keys() - {"fingerprint"})
-        if (metric := self.grid.metric) not in known:
-            raise UsageError(f"metric: the runs have no {metric!r}{did_you_mean(metric, known)}")
+        check_metric(self.grid.metric, known)
 
 
 def spelled_out(lesions: Mapping[str, Any], settings: Settings, text: str) -> dict[str, Any]:

@@ -15,11 +15,13 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from icarus.runtime.linking import Linker
+
 # Kernels allocate nothing. Without numba's runtime they also count no references, which would cost more than the
 # work in a small function over a named tuple of arrays.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "pipeline_class": Linker}
 wide = cast(Callable[[int], int], np.int64)
-"""Numba compiles a function again for each kind of integer that it is given, and for each constant."""
+"""For a narrow or an unsigned integer that is to mix with others."""
 unsigned = cast(Callable[[int], int], np.uint64)
 """An index of this kind needs no test for being negative."""
 BLOCK = 1024
@@ -64,16 +66,27 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def _part(function: Callable[..., Any], **options: bool) -> Any:
+    """Numba would compile it again for each kind of signed integer that it is given, and for each constant."""
+    compiled = numba.njit(**options, no_cpython_wrapper=True, **_OPTIONS)(function)
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, keywords: template(tuple(map(_widened, arguments)), keywords)
+    return compiled
+
+
+def _widened(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    return numba.int64 if isinstance(kind, numba.types.Integer) and kind.signed else kind
+
+
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that only kernels call."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    )
+    return cast(Function, _part(function, forceinline=True))
 
 
 def called[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inlined`, for a function that is large or seldom used: inlining it would only slow compilation."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, _part(function, forceinline=False))  # unless told, it would do as its caller does
 
 
 @inlined

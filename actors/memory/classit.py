@@ -32,7 +32,7 @@ def learn(pool: Pool, instances: Instances, start: int) -> int:
                 return row
             take_in_hand(pool, instances, row)
             if pool.trees[tree]["root"] == NONE:
-                instances.rows[row]["leaf"] = create(pool, tree, wide(NONE))
+                instances.rows[row]["leaf"] = create(pool, tree, NONE)
                 continue
             refresh_acuity(pool, tree)
             state["row"], state["resume_at"] = row, pool.trees[tree]["root"]
@@ -85,7 +85,7 @@ def _sort(pool: Pool, tree: int) -> int:
             return NONE
         if outcome == _CHANGED:
             continue
-        incorporate(pool, tree, node, wide(INSTANCE))
+        incorporate(pool, tree, node, INSTANCE)
         width, parent = record["width"], _worth(pool, node)
         placed = category_utility(children + state["gains"][best], parent, width)
         alone = category_utility(children + pool.nodes[INSTANCE]["mass"], parent, width + 1)
@@ -106,7 +106,7 @@ def _best_hosts(pool: Pool, tree: int, node: int) -> tuple[int, int]:
     for place in range(record["width"]):
         child = wide(record["children"][place])
         shared = overlap_with_instance(pool, child)
-        together = mass_together(pool, tree, child, wide(INSTANCE), shared)
+        together = mass_together(pool, tree, child, INSTANCE, shared)
         state["shared"][place] = shared
         state["gains"][place] = together / (pool.nodes[child]["count"] + 1) - _worth(pool, child)
         if _beats(pool, node, place, best):
@@ -203,10 +203,10 @@ def _merge(pool: Pool, tree: int, node: int, first: int, second: int) -> int:
 def _settle(pool: Pool, tree: int, leaf: int) -> int:
     """The cutoff: a leaf absorbs an instance that differs from it far less than instances in the tree usually do."""
     alone, root = pool.nodes[INSTANCE]["mass"], pool.trees[tree]["root"]
-    together = mass_together(pool, tree, leaf, wide(INSTANCE), overlap_with_instance(pool, leaf))
+    together = mass_together(pool, tree, leaf, INSTANCE, overlap_with_instance(pool, leaf))
     loss = _worth(pool, leaf) + alone - together / (pool.nodes[leaf]["count"] + 1)
     usual_loss = 2 * (alone - _worth(pool, root) / pool.nodes[root]["count"])
     if loss > pool.state[0]["cutoff"] * max(usual_loss, 0.0) + TIE * (1 + _worth(pool, leaf)):
         return extend(pool, tree, leaf)
-    incorporate(pool, tree, leaf, wide(INSTANCE))
+    incorporate(pool, tree, leaf, INSTANCE)
     return leaf

@@ -167,12 +167,12 @@ def _note_statuses(state: State, relaxation: Relaxation, survey: Survey) -> None
         if not literal & 1:
             _light(survey, literal >> 1, _ACHIEVED if holds(state, literal) else _UNMET)
         elif not holds(state, literal):
-            _light(survey, literal >> 1, wide(_UNWANTED))
+            _light(survey, literal >> 1, _UNWANTED)
     for literal in relaxation.subgoals[: relaxation.tally[0]["subgoals"]]:
         if not literal & 1:
-            _light(survey, literal >> 1, wide(_SUBGOAL))
+            _light(survey, literal >> 1, _SUBGOAL)
     for atom in state.members[: state.tally[0]["size"]]:
-        _light(survey, wide(atom), wide(_HOLDS))
+        _light(survey, wide(atom), _HOLDS)
 
 
 @inlined
@@ -301,7 +301,7 @@ def outline_action(task: Task, state: State, relaxation: Relaxation, survey: Sur
         for column in range(len(key)):
             key[column] = predicate * (column == 0)
         if survey.arity[predicate] == 0:
-            _note_fact(survey, subject, wide(_WHILE), survey.slots[slot_of(survey.facts, survey.slots, key)] - 1)
+            _note_fact(survey, subject, _WHILE, survey.slots[slot_of(survey.facts, survey.slots, key)] - 1)
         for place in range(len(arguments) * (survey.arity[predicate] == 2)):
             for other in range(len(arguments)):
                 key[1], key[2] = arguments[place], arguments[other]
@@ -332,7 +332,7 @@ def add_colours(survey: Survey, action: int) -> int:
     operator = survey.actions[action, 0]
     for subject in range(survey.first_subject[operator] + 1, survey.first_subject[operator + 1]):
         thing = survey.actions[action, subject - survey.first_subject[operator]]
-        _note_colours(survey, subject, wide(_IS), survey.colours[thing])
+        _note_colours(survey, subject, _IS, survey.colours[thing])
         link = survey.link_of[thing, 0]
         while link:
             _note_colours(survey, subject, survey.links[link, 0], survey.links[link, 2:])

@@ -109,7 +109,7 @@ def _spread(task: Task, state: State, visited: Visited, graph: Graph, start: Arr
             return FULL
         if tally["followed"] == NONE:
             load(task, state, start)
-            _link(task, state, visited, graph, wide(NONE), graph.plan[:0])
+            _link(task, state, visited, graph, NONE, graph.plan[:0])
         else:
             apply(task, state, wide(graph.plan[tally["followed"]]))
             tally["node"] = _link(task, state, visited, graph, tally["node"], graph.plan[tally["followed"] :][:1])

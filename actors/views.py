@@ -78,7 +78,7 @@ class _KnownViews:
         self._agent, self.problems = agent, Problems(agent)
         self._memos: list[Any] = []
         self._known: dict[tuple[Setting, Facts, Facts], View] = {}
-        self._size, self._limit = 0, _FACTS_REMEMBERED + _FACTS_AN_AGENT * agents
+        self._size, self._limit = 0, max(_FACTS_REMEMBERED, _FACTS_AN_AGENT * agents)
         self.after, self._universe = self.memoized(self._view_after), self.memoized(self._universe_of)
         self.blank = View(NO_SETTING, Facts(), Facts(), Universe(self.problems.base), Facts())
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from icarus.actors.memory.cases import Library
 from icarus.actors.planning.deliberation import Deliberation
 
-_BYTES, _BYTES_AN_AGENT = 10_000_000, 40_000
+_BYTES, _BYTES_AN_AGENT = 20_000_000, 20_000
 _ANSWER_BYTES, _STEP_BYTES, _LIBRARY_BYTES = 600, 80, 15_000
 
 
@@ -24,7 +24,7 @@ class Answers:
 
     def __init__(self, agents: int) -> None:
         self._kept: OrderedDict[tuple[bytes, Library], Deliberation] = OrderedDict()
-        self._libraries, self._room = Counter[Library](), _BYTES + _BYTES_AN_AGENT * agents
+        self._libraries, self._room = Counter[Library](), max(_BYTES, _BYTES_AN_AGENT * agents)
 
     def to(self, question: Question) -> Deliberation | None:
         if work := self._kept.get(key := _key(question)):

@@ -25,8 +25,8 @@ from icarus.runtime.wire import unsealed
 
 _TALLIES = ("plans", "plans_recalled", "problems_unsolved", "states_expanded")
 _REMEMBERED, _SECONDS_A_UNIT = 4_096, 0.003
-_SPARE_GROUNDINGS = 128
-"""Besides one for each agent."""
+_SHARED_GROUNDINGS = 128
+"""Where agents go on from groundings of their own, there is also room for one each."""
 
 
 class Planning(Store):
@@ -42,10 +42,7 @@ class Planning(Store):
         self._section, self._shares = agent.sections.planning, agent.sections.memory.scope == "shared"
         # Without an idle action, the tick waits for the work.
         self._slice = SLICE * (self._section.slice if agent.idle else self._section.budget)
-        self._problems, self._solver = (
-            Problems(agent),
-            lru_cache(16)(partial(Solver, most_kept=count + _SPARE_GROUNDINGS)),
-        )
+        self._problems, self._solver = Problems(agent), lru_cache(16)(partial(Solver, most_kept=_SHARED_GROUNDINGS))
         self._turns = 0
         """In real time: the slices for all open problems together, which take about a step."""
         if binding.plans_aside and binding.rate:
@@ -156,6 +153,8 @@ class Planning(Store):
     def _deliberation(self, question: Question) -> Deliberation:
         problem, basis = self._problem_of(question.request), self._basis(question.basis) if question.basis else None
         solver = self._solver(problem.domain)
+        if question.basis:
+            solver.most_kept = _SHARED_GROUNDINGS + len(self._bases)
         if question.basis and unsealed(question.basis)[0][2] != unsealed(question.request)[0][2]:
             basis = None  # it is of another domain
         return Deliberation(

@@ -35,7 +35,7 @@ class Solver:
     def __init__(self, domain: Domain, most_kept: int = 1_000) -> None:
         self.domain, self.program = domain, lru_cache(64)(lambda goal: Program(domain, goal))
         self._kept: OrderedDict[Hashable, _Grounded] = OrderedDict()
-        self._kept_bytes, self._most_kept = 0, most_kept
+        self._kept_bytes, self.most_kept = 0, most_kept
 
     @cached_property
     def words(self) -> Words:
@@ -57,7 +57,7 @@ class Solver:
         if key not in self._kept:
             self._kept[key] = _Grounded(grounding, work, left - room.left)
             self._kept_bytes += left - room.left
-        while len(self._kept) > (1 if self._kept_bytes > _KEPT_BYTES else self._most_kept):
+        while len(self._kept) > (1 if self._kept_bytes > _KEPT_BYTES else self.most_kept):
             self._kept_bytes -= self._kept.popitem(last=False)[1].size
         return grounding
 

@@ -98,7 +98,7 @@ def _of_simulator(agent: Agent) -> Maker:
 
     section = agent.sections.environment
     if section.command:
-        door = Door(section.startup, _words(section.command), agent.file.folder)
+        door = Door(section.startup, words_of(section.command), agent.file.folder)
     elif token := os.environ.get(TOKEN_VARIABLE):
         door = Door(section.startup, address=str(section.listen), token=token)
     else:
@@ -106,7 +106,7 @@ def _of_simulator(agent: Agent) -> Maker:
     return partial(SocketWorlds, door=door, timeout=section.timeout, options=_plain(section.options))
 
 
-def _words(command: list[str]) -> list[str]:
+def words_of(command: list[str]) -> list[str]:
     """One string is split as a shell would split it, but is never given to one."""
     try:
         words = shlex.split(command[0]) if len(command) == 1 else command

@@ -16,7 +16,7 @@ from icarus.runtime.layouts import Layout
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.runtime.storage import Location, Place
-from icarus.settings import AGENT, DEFAULT_STEPS, Settings
+from icarus.settings import AGENT, Settings
 
 if TYPE_CHECKING:
     from icarus.knowledge.agent import Agent
@@ -56,7 +56,6 @@ def run(
     from icarus.launcher import launch
     from icarus.run_plan import planned_from
 
-    steps = DEFAULT_STEPS if steps is None and episodes is None else steps
     spread = {"layout": layout, "cohorts": cohorts, "shards": shards, "trace": list(trace)}
     settings, text = request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed, **spread)
     _check_detaching(settings, detach)
@@ -157,15 +156,19 @@ def load(run: Place) -> Result:
     return Result.read(RunFolder.open(run))
 
 
-def check(agent: Place, *, overrides: Mapping[str, Any] | None = None, address: str | None = None) -> dict[str, Agent]:
-    """Raises UsageError at the first mistake in an agent file, or broken rule of its environment, which it steps."""
+def check(agent: Place, *, overrides: Mapping[str, Any] | None = None, address: str | None = None) -> dict[str, Any]:
+    """Raises UsageError at the first mistake in an agent file, or broken rule of its environment, which it steps.
+
+    Returns what `icarus check --json` prints.
+    """
     from icarus.checking import check_plan
     from icarus.run_plan import planned
 
     asked = request(agent, overrides, layout="split")
     with cluster.connected(address), planned(*asked) as plan:
         check_plan(plan)
-        return {role: binding.agent for role, binding in plan.bindings.items()}
+        found = {role: _outline(binding.agent) for role, binding in plan.bindings.items()}
+    return found.get("") or {"roles": found}
 
 
 def new(name: Place, *, template: str | None = None) -> Path:
@@ -184,6 +187,11 @@ def new(name: Place, *, template: str | None = None) -> Path:
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     return path
+
+
+def _outline(agent: Agent) -> dict[str, Any]:
+    states, policy = [state.name for state in agent.states], agent.sections.sensing.policy
+    return {"file": agent.file.label, "states": states, "sensors": agent.sensors, "policy": policy}
 
 
 def _check_detaching(settings: Settings, detach: bool) -> None:

@@ -1,5 +1,6 @@
 """The command line. Everything heavy is imported inside the commands, so that help comes at once."""
 
+import gc
 import io
 import json
 import os
@@ -17,9 +18,11 @@ from icarus.commands import (
     INTERRUPTED,
     AddressOption,
     AgentArgument,
+    EpisodesOption,
     JsonOption,
     RunArgument,
     SetOption,
+    StepsOption,
     parsed,
     resume_command,
     stdout_reserved,
@@ -30,9 +33,11 @@ from icarus.explaining import commands as explaining_commands
 from icarus.goals import commands as goal_commands
 from icarus.planning import commands as planning_commands
 from icarus.reporting import commands as report_commands
+from icarus.runtime import user_code
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped, UsageError
 from icarus.runtime.layouts import Layout
 from icarus.skills import commands as skill_commands
+from icarus.summaries import print_summary
 from icarus.sweeps import commands as sweep_commands
 
 if TYPE_CHECKING:
@@ -57,8 +62,6 @@ app.command()(report_commands.report)
 app.command()(sweep_commands.sweep)
 app.command()(experiment_commands.reproduce)
 
-_MOST_EPISODES_PLOTTED, _BARS, _WIDTH = 1_000_000, 10, 40
-
 
 CohortsOption = Annotated[int | None, typer.Option(help="Groups of agents that run side by side.")]
 _LAYOUT_HELP = "A Ray actor for each module, one for each cohort, or no Ray."
@@ -72,8 +75,8 @@ DetachOption = Annotated[bool, typer.Option("--detach", help="Leave the run goin
 def run(
     agent: AgentArgument,
     agents: Annotated[int | None, typer.Option(help="How many agents.  [default: one world's]")] = None,
-    steps: Annotated[int | None, typer.Option(help="Steps for each agent.  [default: 1000 without --episodes]")] = None,
-    episodes: Annotated[int | None, typer.Option(help="Episodes for each agent.")] = None,
+    steps: StepsOption = None,
+    episodes: EpisodesOption = None,
     seed: Annotated[int, typer.Option(help="One seed gives one result.")] = 0,
     layout: Annotated[Layout, typer.Option(help=_LAYOUT_HELP)] = "split",
     cohorts: CohortsOption = None,
@@ -171,15 +174,13 @@ def check(
 ) -> None:
     """Find mistakes in an agent file, and try its environment for a few steps."""
     with stdout_reserved():
-        by_role = icarus.check(agent, overrides=parsed(overrides), address=address)
-    found: dict[str, Any] = {}
-    for role, each in by_role.items():
-        states, policy = [state.name for state in each.states], each.sections.sensing.policy
-        found[role] = {"states": states, "sensors": each.sensors, "policy": policy}
-        if not as_json:
-            print(f"{each.file.label}: ok (states: {len(states)}, sensors: {len(each.sensors)}, policy: {policy})")
+        found = icarus.check(agent, overrides=parsed(overrides), address=address)
     if as_json:
-        print(json.dumps(found.get("") or {"roles": found}))
+        print(json.dumps(found))
+        return
+    for each in found.get("roles", {"": found}).values():
+        counts = f"states: {len(each['states'])}, sensors: {len(each['sensors'])}"
+        print(f"{each['file']}: ok ({counts}, policy: {each['policy']})")
 
 
 @app.command()
@@ -206,6 +207,10 @@ def main() -> None:
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
             os._exit(error.exit_code)  # Ray has lost its head, and would crash as Python ends
         sys.exit(error.exit_code)
+    finally:
+        # Taking numba apart is a fifth of a short command. A user's objects may have files to close, though.
+        if all(name.startswith("icarus.") for name in user_code.imported):
+            gc.freeze()
 
 
 def _report(start: Callable[[], Result], as_json: bool) -> None:
@@ -214,59 +219,11 @@ def _report(start: Callable[[], Result], as_json: bool) -> None:
             result = start()
     except Stopped as stopped:
         if icarus.status(stopped.folder).checkpoint is not None:
-            _print_summary(icarus.load(stopped.folder), as_json)
+            print_summary(icarus.load(stopped.folder), as_json)
         print(f"stopped; go on with: {resume_command(stopped.folder)}", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
-    _print_summary(result, as_json)
+    print_summary(result, as_json)
     if result.state == "running":
         print(f"the run goes on; see how with: icarus status {shlex.quote(str(result.folder))}", file=sys.stderr)
     elif result.state != "finished":
         print(f"{result.state}; go on with: {resume_command(result.folder)}", file=sys.stderr)
-
-
-def _print_summary(result: Result, as_json: bool) -> None:
-    if interrupted := result.metrics["interrupted_episodes"]:
-        print(
-            f"warning: {interrupted:,} episodes were interrupted, since their worlds could not be restored on "
-            "resuming; what was learned is kept",
-            file=sys.stderr,
-        )
-    if as_json:
-        print(json.dumps(result.summary()))
-        return
-    if result.state == "running":
-        print(result.folder)
-        return
-    speed = result.agent_steps / result.seconds if result.seconds else 0
-    rows = {
-        "agents": result.agents,
-        "agent-steps": f"{result.agent_steps:,} in {result.seconds:.2f} s ({speed:,.0f} a second)",
-        "episodes": result.finished_episodes,
-        "mean return": result.mean_return,
-        "sensing rate": result.sensing_rate,
-        **{f"  {name}": value for name, value in result.metrics.items() if value or name == "missed_deadlines"},
-        "fingerprint": result.fingerprint,
-        "run folder": result.folder,
-    }
-    width = max(map(len, rows))
-    for name, value in rows.items():
-        shown = f"{value:,.6g}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
-        print(f"{name:{width}}  {'none' if shown is None else shown}")
-    try:
-        if 2 * result.agents <= result.finished_episodes <= _MOST_EPISODES_PLOTTED and "role" not in result.episodes:
-            _print_curve(result)
-    except UsageError as error:
-        print(f"warning: {error}", file=sys.stderr)
-
-
-def _print_curve(result: Result) -> None:
-    episodes = result.episodes[~result.episodes.interrupted]
-    count = int(episodes.groupby("agent").episode.max().min()) + 1  # only the quickest agents have had more
-    size = -(-count // _BARS)
-    means = episodes[episodes.episode < count].groupby(episodes.episode // size * size)["return"].mean()
-    longest, blocks = means.abs().max() or 1, "█░" if sys.stdout.encoding.lower() == "utf-8" else "#-"
-    print("\nmean return by episode")
-    for first, mean in means.items():
-        label = first + 1 if min(size, count - first) == 1 else f"{first + 1}-{min(first + size, count)}"
-        bar = blocks[mean < 0] * round(_WIDTH * abs(mean) / longest)
-        print(f"{label:>11}  {mean:>10,.4g}  {bar}".rstrip())

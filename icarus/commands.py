@@ -13,6 +13,8 @@ INTERRUPTED = 130
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run folder, or its s3:// URL.")]
+StepsOption = Annotated[int | None, typer.Option(help="Steps for each agent.  [default: 1000 without --episodes]")]
+EpisodesOption = Annotated[int | None, typer.Option(help="Episodes for each agent.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key of the agent file.")
 ]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from icarus.charts import OURS, literal_text, new_axes, t_factor
+from icarus.charts import OURS, literal_text, new_axes
 from icarus.environments.ledger import FIXED_COLUMNS
+from icarus.intervals import t_factor
 from icarus.runtime.module import Array
 from icarus.runtime.roles import of_role
 from icarus.runtime.storage import Location

@@ -1,12 +1,12 @@
 """Finds the files that an agent names, and the modules beside it that those import. Nothing else leaves its folder."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any
 
+from icarus.environments.makers import words_of
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.pddl.problems import problem_files
 from icarus.knowledge.planning_options import is_text
@@ -23,8 +23,7 @@ def named_files(agent: Agent) -> set[Path]:
         *(each.file for each in sections.skills),
         *(team.table["roles"].values() if team else ()),
     ]
-    command = environment.command or []
-    words = shlex.split(command[0]) if len(command) == 1 else command
+    words = words_of(environment.command) if environment.command else []
     options = list(_texts([environment.options, [each.options for each in environment.wrappers]]))
     own = [name for name in (*words, *options) if not name.startswith(("/", "~"))]
     files = {*_paths(folder, [*sources, *own]), *_paths(Path.cwd(), [name for name in own if name in options])}

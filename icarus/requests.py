@@ -8,10 +8,16 @@ from icarus import agents as agent_files
 from icarus.knowledge.agent_file import read_text
 from icarus.knowledge.planning_options import with_absolute_paths
 from icarus.runtime.storage import Place
-from icarus.settings import Settings, digest
+from icarus.settings import DEFAULT_STEPS, Settings, digest
 
 
-def request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) -> tuple[Settings, str]:
+def request(
+    agent: Place,
+    overrides: Mapping[str, Any] | None,
+    steps: int | None = None,
+    episodes: int | None = None,
+    **options: Any,
+) -> tuple[Settings, str]:
     """With the agent's text."""
     path = agent_files.find(Path(agent).expanduser())
     text = read_text(path)
@@ -20,6 +26,8 @@ def request(agent: Place, overrides: Mapping[str, Any] | None, **options: Any) -
         agent_sha256=digest(text),
         code_folder=None if path in agent_files.BUILT_IN.values() else str(path.resolve().parent),
         overrides=with_absolute_paths(overrides or {}),
+        steps=DEFAULT_STEPS if steps is None and episodes is None else steps,
+        episodes=episodes,
         **options,
     )
     return settings, text

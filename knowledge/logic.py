@@ -79,6 +79,8 @@ class Method(NamedTuple):
 @dataclass(eq=False)
 class Domain:
     name: str = ""
+    label: str = ""
+    """What errors call its text."""
     supertypes: dict[str, set[str]] = field(default_factory=lambda: {"object": {"object"}})
     """However distant, and each type itself."""
     constants: dict[str, Type] = field(default_factory=dict)

@@ -57,6 +57,8 @@ def _announce_compiling() -> None:
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that Python calls."""
+    if numba.config.DISABLE_JIT:
+        return function
     # Numba notices a change only in a function's own file, so the cache's name must cover what that imports.
     function.__qualname__ += "_" + _digest(function.__module__)
     compiled = numba.njit(**_OPTIONS)(function)
@@ -68,6 +70,8 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def _part(function: Callable[..., Any], **options: bool) -> Any:
     """Numba would compile it again for each kind of signed integer that it is given, and for each constant."""
+    if numba.config.DISABLE_JIT:
+        return function
     compiled = numba.njit(**options, no_cpython_wrapper=True, **_OPTIONS)(function)
     template = compiled.get_call_template
     compiled.get_call_template = lambda arguments, keywords: template(tuple(map(_widened, arguments)), keywords)
@@ -80,7 +84,7 @@ def _widened(kind: Any) -> Any:
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
-    """A compiled function that only kernels call."""
+    """A compiled function that only kernels call. It cannot `print`, except under NUMBA_DISABLE_JIT=1."""
     return cast(Function, _part(function, forceinline=True))
 
 
@@ -100,15 +104,14 @@ def block_from(start: int, rows: int) -> range:
 
 def load(function: Callable[..., Any], *arguments: object) -> None:
     """Readies a kernel for arguments of these types, so that no tick has to."""
-    if hasattr(function, "compile"):  # it has not when NUMBA_DISABLE_JIT is set
-        function.compile(tuple(numba.typeof(argument) for argument in arguments))
+    unchecked(function, *arguments)
 
 
 def unchecked[Function: Callable[..., Any]](function: Function, *arguments: object) -> Function:
     """The kernel for exactly these types and layouts. Finding them out at each call can cost more than the work."""
-    if not hasattr(function, "compile"):
+    if numba.config.DISABLE_JIT:
         return function
-    return cast(Function, function.compile(tuple(numba.typeof(argument) for argument in arguments)))
+    return cast(Function, cast(Any, function).compile(tuple(numba.typeof(argument) for argument in arguments)))
 
 
 @functools.cache

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.errors import RunFailed, UsageError
 
 if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
+
     from icarus.runtime.storage import Location
 
 Array = NDArray[Any]

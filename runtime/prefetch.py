@@ -24,4 +24,4 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return numba.void(array, index), emit
 
 
-prefetch: Any = intrinsic(_prefetch)
+prefetch: Any = (lambda *_: None) if numba.config.DISABLE_JIT else intrinsic(_prefetch)

@@ -20,6 +20,8 @@ _lock, _users, _undo = threading.Lock(), Counter[Path](), dict[Path, tuple[set[s
 _distrusts = ContextVar("distrusts", default=False)
 _OURS = ("icarus.agents.grid_map:GridMap", "icarus.agents.posts:posts", "icarus.sweeps.impulses:Impulses")
 _LIBRARIES = ("minigrid", "pettingzoo")
+imported = set[str]()
+"""All that agent files have named, in this process."""
 _named = defaultdict[Path | None, set[str]](set)
 
 
@@ -82,6 +84,7 @@ def _imported(name: str, folder: Path | None) -> ModuleType:
         raise UsageError(f"{name!r} is a file's name; did you mean {name.removesuffix('.py')!r}?")
     if not all(part.isidentifier() for part in name.split(".")):
         raise UsageError(f"{name!r} is not the name of a Python module")
+    imported.add(name)
     with blaming(f"importing {name!r}"), warnings.catch_warnings():
         # Each run imports the module afresh, so it registers its Gymnasium environments again.
         warnings.filterwarnings("ignore", ".*Overriding environment")

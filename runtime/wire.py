@@ -41,6 +41,13 @@ def _decode_extra(fields: dict[Any, Any]) -> object:
     return fields
 
 
+def packed_in_place(value: object) -> memoryview:
+    """For what is too large to copy."""
+    packer = msgpack.Packer(default=_encode_extra, strict_types=True, autoreset=False)
+    packer.pack(value)
+    return memoryview(packer.getbuffer())
+
+
 def encoder(*, loose: bool = False) -> Any:
     """An object whose `pack(value)` gives bytes. It keeps its buffer between calls."""
     return msgpack.Packer(default=_encode_extra, strict_types=not loose)

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from support.agents import agent_of
 
 import icarus
 from icarus.agents import BUILT_IN
@@ -84,7 +85,7 @@ def test_another_encoding_is_named():
 def test_overrides():
     assert parse_override("environment.options.slippery=False") == ("environment.options.slippery", False)
     assignments = ["sensing.policy=every", "sensing.every = 4", "states.tipping-left.priority=2.5", "states.0.action=0"]
-    agent = icarus.check("cartpole", overrides=dict(map(parse_override, assignments)))[""]
+    agent = agent_of("cartpole", dict(map(parse_override, assignments)))
     assert (agent.sections.sensing.policy, agent.sections.sensing.every) == ("every", 4)
     assert [(state.priority, state.action) for state in agent.sections.states] == [(0, [0]), (2.5, [0])]
 

@@ -85,3 +85,18 @@ assert "ray" not in sys.modules
 
 def test_every_public_name_exists():
     assert all(getattr(icarus, name).__name__ == name for name in icarus.__all__)
+
+
+@pytest.mark.parametrize("agent", ["pole", "sorter"])
+def test_compiled_kernels_do_what_their_python_does(cli, monkeypatch, agent):
+    arguments = "run", agent, "--agents", 3, "--steps", 20, "--layout", "inline", "--json"
+    compiled = json.loads(cli(*arguments).stdout)
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    assert json.loads(cli(*arguments).stdout)["fingerprint"] == compiled["fingerprint"]
+
+
+def test_a_users_file_that_is_left_open_is_written_out(cli):
+    source = "from gymnasium.envs.classic_control import CartPoleEnv\n\nclass Noted(CartPoleEnv):\n"
+    Path("noted.py").write_text(source + "    notes = open('notes.txt', 'w')\n    notes.write('kept')\n")
+    assert not cli("check", "cartpole", "--set", "environment={ world = 'noted:Noted' }").returncode
+    assert Path("notes.txt").read_text() == "kept"

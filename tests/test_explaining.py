@@ -140,7 +140,7 @@ def test_goals_plans_drives_and_operators(run):
 
 def test_every_name_of_the_forager_has_an_answer():
     with icarus.Session("forager", seed=2) as session:
-        names = [*(each.name for each in icarus.check("forager")[""].states), "hunger", "fatigue", "curiosity", "go"]
+        names = [*icarus.check("forager")["states"], "hunger", "fatigue", "curiosity", "go"]
         for _ in range(15):
             session.step(70)
             assert all(session.explain(why_not=name).why_not for name in names)

@@ -137,7 +137,7 @@ def test_when_no_state_matches(run):
 def test_check_states_the_rule_that_a_world_breaks(write_agent, world, rule):
     path = write_agent(f'[environment]\nworld = "{world}"\n[sensors]\nx = 0\n[[states]]\nname = "go"\naction = 1')
     if rule is None:
-        assert icarus.check(path)[""].sensors == ["x"]
+        assert icarus.check(path)["sensors"] == ["x"]
     else:
         with pytest.raises(icarus.IcarusError, match=rule):
             icarus.check(path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.agents import agent_of
 
 import icarus
 from icarus import GoalTree, UsageError
@@ -20,7 +21,7 @@ EARLY = {"environment.options.quiet": 45, "anomalies.calibration": 40, "environm
 
 
 def test_the_world_does_what_the_agents_domain_says():
-    base, random = icarus.check("firefighter")[""].planning.base, np.random.default_rng(0)
+    base, random = agent_of("firefighter").planning.base, np.random.default_rng(0)
     world, everyone, legal = Fire(range(200), 0, squares=4, quiet=0, spell=1), np.ones(200, bool), set()
     world.reset(everyone)
     for step in range(60):

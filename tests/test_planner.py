@@ -18,7 +18,8 @@ from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Library, fullest
 from icarus.actors.planning.budget import SLICE, Room
 from icarus.actors.planning.daedalus import Experience
-from icarus.actors.planning.solver import Job, Solver
+from icarus.actors.planning.job import Job
+from icarus.actors.planning.solver import Solver
 from icarus.knowledge.inference import Situation, Universe
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_problem
@@ -40,12 +41,12 @@ def test_random_adl_problems_agree_with_a_slow_model():
         if cheapest is not None:
             recalled = planner.plan(model.problem())
             assert model.cost_of(plan.steps) == plan.cost == cheapest and model.cost_of(recalled.steps) == recalled.cost
-            universe = Universe(plan.solved)
+            universe = Universe(plan._posed)
             situation = Situation(universe, universe.start)
             for step in plan.actions:
                 assert situation.allows(step)
                 situation = Situation(universe, situation.after(step))
-            assert situation.holds(plan.solved.goal, {}) and len(plan.trace) == len(plan.steps)
+            assert situation.holds(plan._posed.goal, {}) and len(plan.trace) == len(plan.steps)
             lengths.append(len(plan.steps))
     assert 100 < len(lengths) < 140 and sum(length > 2 for length in lengths) > 25
 
@@ -279,3 +280,11 @@ def test_competition_decompositions_are_valid(name):
     domain, problem = sorted((PUBLIC_DATA / "htn" / name).iterdir())[:3:2]
     plan = Planner(domain).plan(problem)
     assert is_valid(domain, problem, plan.steps, plan.trace)
+
+
+def test_too_wide_an_action_is_named_with_its_file(tmp_path):
+    parameters = " ".join(f"?a{number}" for number in range(31))
+    action = f"(:action go :parameters ({parameters}) :effect (when (r ?a0) (q)))"
+    (file := tmp_path / "wide.pddl").write_text(f"(define (domain d) (:predicates (q) (r ?a)) {action})")
+    with pytest.raises(UsageError, match=r"wide\.pddl: action 'go': .* at most 30 variables"):
+        Planner(file).plan("(define (problem p) (:domain d) (:objects x) (:init (r x)) (:goal (q)))")

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from support.agents import agent_of
 
 import icarus
 from icarus.actors.memory import saved
@@ -45,7 +46,7 @@ def test_a_plane_that_flies_straight_sees_and_misses_the_gates_as_geometry_says(
 
 @pytest.mark.parametrize("agent", ["truck", "flight"])
 def test_the_worlds_keep_the_rules(agent):
-    assert list(icarus.check(agent)) == [""]
+    assert icarus.check(agent)["states"]
 
 
 def test_sensing_falls_while_the_truck_docks_and_the_plane_passes_its_gates(run):
@@ -73,7 +74,7 @@ def test_a_test_run_uses_the_memory_and_adds_nothing(run):
 
 def test_states_over_a_group_go_member_by_member():
     successors = {"states.cruising.successors": ["cruising", "pulling-up"]}
-    states = icarus.check("flight", overrides=successors)[""].states
+    states = agent_of("flight", successors).states
     assert [states[index].name for index in (0, 8, 9)] == ["pulling-up(first)", "cruising(first)", "pulling-up(second)"]
     assert states[8].successors == (0, 9, 17)
 

@@ -20,7 +20,7 @@ def refresh_acuity(pool: Pool, tree: int) -> None:
     due = count >= pool.trees[tree]["refresh_at"]
     if due:
         pool.trees[tree]["refresh_at"] = count + (count + 1) // 2
-    sampled = _sample_leaves(pool, wide(root)) if due and pool.moments.shape[2] else 0
+    sampled = _sample_leaves(pool, root) if due and pool.moments.shape[2] else 0
     for kind in range(2 if pool.nodes[INSTANCE]["first_role"] != NONE or due else 1):
         for column in columns(pool):
             if due or not pool.sharpness[tree, kind, column]:

@@ -110,7 +110,7 @@ def attend(pool: Pool, instances: Instances, rows: Array, attributes: Attributes
         if gaze.moving[row]:
             place = _choose(pool, instances, row, attributes, survey, useful, gaze)
             gaze.at[row] = pool.nodes[node]["children"][place]
-            gaze.chance[row] *= _share(survey.chances, wide(pool.nodes[node]["width"]), place)
+            gaze.chance[row] *= _share(survey.chances, pool.nodes[node]["width"], place)
             gaze.levels[row] += 1
 
 
@@ -274,7 +274,7 @@ def _choose(
         gaze.inspected[row] += there
         for place in range(width):
             leader = place if scores[place] > scores[leader] else leader
-        if _share(survey.chances, wide(width), leader) > _BEYOND_DOUBT:
+        if _share(survey.chances, width, leader) > _BEYOND_DOUBT:
             break
     return leader
 

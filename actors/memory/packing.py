@@ -10,7 +10,7 @@ from icarus.actors.memory.forest import Forest
 from icarus.actors.memory.operators import adopt
 from icarus.actors.memory.packed import COUNT, NODES, PARENT, SERIAL, SERIALS, SIZE, Packed
 from icarus.actors.memory.pool import MAX_CHILDREN, NONE, Pool, new_node, with_room
-from icarus.runtime.kernels import kernel, wide
+from icarus.runtime.kernels import kernel
 from icarus.runtime.module import Array
 
 
@@ -122,7 +122,7 @@ def _graft(pool: Pool, stock: _Stock, copies: Array, placed: Array) -> None:
             record["serial"], record["count"] = stock.nodes[row, SERIAL], stock.nodes[row, COUNT]
             record["size"] = stock.nodes[row, SIZE]
             if record["size"]:
-                new_table(pool, node, wide(record["size"]))
+                new_table(pool, node, record["size"])
             for entry in range(stock.first_entry[row], stock.first_entry[row + 1]):
                 feature = stock.entries[entry, 0]
                 put(pool, node, feature if feature < 0 else stock.features[feature], stock.entries[entry, 1])

@@ -108,12 +108,11 @@ def encode(memory: Memory, path: Path | Location) -> bytes:
         "charts": list(memory.charts),
         "know_how": {name: each._asdict() for name, each in memory.know_how.items()},
     }
-    encoder = wire.encoder()
     try:
-        body = encoder.pack(content)
+        body = wire.packed_in_place(content)
     except UnicodeEncodeError as error:
         raise UsageError(f"{path}: cannot be saved: {error.object!r:.40} is not valid Unicode") from None
-    return bytes(encoder.pack({"kind": _KIND, "format": FORMAT, "crc32": zlib.crc32(body)}) + body)
+    return b"".join([wire.encoder().pack({"kind": _KIND, "format": FORMAT, "crc32": zlib.crc32(body)}), body])
 
 
 def write(path: Path, memory: Memory) -> None:

@@ -58,11 +58,11 @@ def weigh_actions(
     """The relaxation must be the state's."""
     survey_state(state, relaxation, survey)
     for index in range(len(actions)):
-        signature = outline_action(task, state, relaxation, survey, wide(actions[index]))
+        signature = outline_action(task, state, relaxation, survey, actions[index])
         slot = wide(signature >> np.uint64(1)) % len(advice.chances)  # type: ignore[arg-type]
         if advice.signatures[slot] != signature:
             count = 0
-            for code in survey.codes[: add_colours(survey, wide(actions[index]))]:
+            for code in survey.codes[: add_colours(survey, actions[index])]:
                 place = _place_of(advice.codes, code)
                 if place < len(advice.codes) and advice.codes[place] == code:
                     advice.found[count], count = advice.features[place], count + 1
@@ -70,7 +70,7 @@ def weigh_actions(
             advice.chances[slot] = chance_of_being_chosen(pool, advice.recall, advice.found[:count])
             state.tally[0]["work"] += _RETRIEVAL_WORK * count
         # Of equally promising actions, the one for the nearest subgoal is first.
-        chances[index] = advice.chances[slot] * (1 + 1e-9 / (1 + urgency(task, relaxation, wide(actions[index]))))
+        chances[index] = advice.chances[slot] * (1 + 1e-9 / (1 + urgency(task, relaxation, actions[index])))
 
 
 @inlined

@@ -5,7 +5,8 @@ from functools import cached_property
 from icarus.actors.memory.cases import Library
 from icarus.actors.planning.budget import SLICE, Room
 from icarus.actors.planning.daedalus import Experience
-from icarus.actors.planning.solver import Job, Solver
+from icarus.actors.planning.job import Job
+from icarus.actors.planning.solver import Solver
 from icarus.knowledge.logic import Problem
 from icarus.knowledge.schema import PlanningSection
 

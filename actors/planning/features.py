@@ -21,7 +21,7 @@ from icarus.actors.planning.relaxation import Relaxation, is_chosen
 from icarus.actors.planning.states import State, holds
 from icarus.actors.planning.task import UNREACHED, Task, span
 from icarus.knowledge.logic import Domain
-from icarus.runtime.kernels import called, inlined, wide
+from icarus.runtime.kernels import called, inlined
 from icarus.runtime.module import Array
 from icarus.runtime.randomness import mix
 
@@ -172,7 +172,7 @@ def _note_statuses(state: State, relaxation: Relaxation, survey: Survey) -> None
         if not literal & 1:
             _light(survey, literal >> 1, _SUBGOAL)
     for atom in state.members[: state.tally[0]["size"]]:
-        _light(survey, wide(atom), _HOLDS)
+        _light(survey, atom, _HOLDS)
 
 
 @inlined
@@ -246,7 +246,7 @@ def _link_neighbours(survey: Survey) -> None:
             for other in range(survey.arity[facts[fact, 0]]):
                 if other != place:
                     relation = _relation(survey, fact, place, other)
-                    _link(survey, wide(facts[fact, 1 + place]), relation, wide(facts[fact, 1 + other]))
+                    _link(survey, facts[fact, 1 + place], relation, facts[fact, 1 + other])
     for thing in range(len(link_of)):
         signature, link = _hash(np.uint64(0), survey.colours[thing]), link_of[thing, 0]
         while link:
@@ -305,7 +305,7 @@ def outline_action(task: Task, state: State, relaxation: Relaxation, survey: Sur
         for place in range(len(arguments) * (survey.arity[predicate] == 2)):
             for other in range(len(arguments)):
                 key[1], key[2] = arguments[place], arguments[other]
-                if not _has_a_link(survey, wide(key[1]), predicate):
+                if not _has_a_link(survey, key[1], predicate):
                     break
                 found = survey.slots[slot_of(survey.facts, survey.slots, key)]
                 if found and survey.status[found - 1]:

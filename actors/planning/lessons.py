@@ -68,7 +68,7 @@ def _follow(
                 notes.cases[progress[_CASES], 0], notes.cases[progress[_CASES], 1] = progress[_CODES], index < 0
                 progress[_CASES], noted = progress[_CASES] + 1, noted + 1
         state.tally[0]["work"] += 3_000 * noted  # what learning them will take
-        step(task, state, wide(plan[progress[_STEP]]))
+        step(task, state, plan[progress[_STEP]])
         progress[_STEP] += 1
     return DONE
 

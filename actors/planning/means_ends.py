@@ -19,7 +19,7 @@ from icarus.actors.planning.relaxation import DEAD_END, Relaxation, new_relaxati
 from icarus.actors.planning.states import State, all_hold, find_applicable, load, new_state, step, take_work
 from icarus.actors.planning.task import UNREACHED, Task
 from icarus.actors.planning.visited import Visited, add, append, find, has_room, return_to
-from icarus.runtime.kernels import called, kernel, wide
+from icarus.runtime.kernels import called, kernel
 from icarus.runtime.module import Array
 
 PATIENCE = 30
@@ -103,7 +103,7 @@ def _apply_next(task: Task, state: State, visited: Visited, attempt: Attempt) ->
             attempt.choice[0] = visited.pool[record["preferred"]]
             record["preferred"] += 1
             return_to(task, state, visited, tally["node"])
-            step(task, state, wide(attempt.choice[0]))
+            step(task, state, attempt.choice[0])
             return True
         tally["node"] = record["parent"]
     return False

@@ -58,6 +58,7 @@ class Planning(Store):
         else:
             self._libraries = [Library.load(fullest(shelf))] * count
         self._bases: list[bytes | None] = [None] * count
+        self._has_bases = False
         self._open: dict[int, tuple[Question, int, Deliberation | None]] = {}
         """By row: the question, the slices that it has had, and the work on it."""
         self._settled = Answers(count)
@@ -153,7 +154,7 @@ class Planning(Store):
     def _deliberation(self, question: Question) -> Deliberation:
         problem, basis = self._problem_of(question.request), self._basis(question.basis) if question.basis else None
         solver = self._solver(problem.domain)
-        if question.basis:
+        if self._has_bases or question.basis:
             solver.most_kept = _SHARED_GROUNDINGS + len(self._bases)
         if question.basis and unsealed(question.basis)[0][2] != unsealed(question.request)[0][2]:
             basis = None  # it is of another domain
@@ -176,7 +177,7 @@ class Planning(Store):
         del self._open[row]
         self._settled.keep(question, work)
         if work.is_a_basis:
-            self._bases[row] = question.request
+            self._bases[row], self._has_bases = question.request, True
         if work.cases and self._shares:
             self._lessons.append(tuple(work.cases))
         elif work.cases:

@@ -69,7 +69,13 @@ class Program:
         self.width = 1 + max(arities.values())
         if self.width > 1 + MAX_ARITY:
             cause = f"a condition, or an action with conditional effects, may have at most {MAX_ARITY} variables"
-            raise UsageError(f"in the domain {domain.name!r}: {cause}")
+            widest = max(arities, key=arities.__getitem__)
+            users = [
+                f"action {name!r}"
+                for name, rule in zip(domain.operators, parts.operators, strict=True)
+                if widest in (each.atom[0] for each in rule.body + rule.effects)
+            ]
+            raise UsageError(": ".join([domain.label or domain.name, *users[:1], cause]))
         self._variables = max((len(rule.variables) for rule in self.rules), default=0)
         self._places = {name: self._variables + place for place, name in enumerate(self.constants)}
         self.joins = self._tabulate(np.array(list(arities.values()), np.int32))

@@ -131,10 +131,10 @@ def _advance(joins: Joins, reached: Reached) -> int:
                 reached.facts
             ):
                 return FULL
-            _record(joins, reached, wide(joins.rule[join]))
+            _record(joins, reached, joins.rule[join])
             progress["depth"], progress["fresh"] = depth - 1, False
         else:
-            progress["fresh"] = _next_match(joins, reached, wide(joins.order[joins.first_step[join] + depth]), depth)
+            progress["fresh"] = _next_match(joins, reached, joins.order[joins.first_step[join] + depth], depth)
             progress["depth"] += 1 if progress["fresh"] else -1
     return PAUSED
 
@@ -146,7 +146,7 @@ def _begin_a_join(joins: Joins, reached: Reached) -> bool:
     fact, join = progress["latest"], progress["join"] + 1
     if fact != NONE and join < joins.first_join[reached.facts[fact, 0] + 1]:
         progress["join"], progress["fresh"] = join, True
-        progress["depth"] = _unify(joins, reached, wide(joins.order[joins.first_step[join]]), fact)
+        progress["depth"] = _unify(joins, reached, joins.order[joins.first_step[join]], fact)
         return True
     fact += 1
     if fact == progress["facts"]:
@@ -154,7 +154,7 @@ def _begin_a_join(joins: Joins, reached: Reached) -> bool:
     predicate = reached.facts[fact, 0]
     progress["latest"], progress["join"] = fact, joins.first_join[predicate] - 1
     for column in range(1 + joins.arity[predicate]):
-        chain = reached.chains[_chain(joins, wide(predicate), column, wide(reached.facts[fact, column]))]
+        chain = reached.chains[_chain(joins, predicate, column, reached.facts[fact, column])]
         reached.older[fact, column], chain[_NEWEST] = chain[_NEWEST] - 1, fact + 1
         chain[_COUNT] += 1
     return True
@@ -195,7 +195,7 @@ def _next_match(joins: Joins, reached: Reached, step: int, depth: int) -> bool:
             for earlier in range(position):
                 repeated |= steps[step, PREDICATE + 1 + earlier] == term
             if not repeated:
-                other = reached.chains[_chain(joins, predicate, 1 + position, wide(reached.binding[term]))]
+                other = reached.chains[_chain(joins, predicate, 1 + position, reached.binding[term])]
                 if other[_COUNT] < chain[_COUNT]:
                     chain, cursor[1] = other, 1 + position
         fact = chain[_NEWEST] - 1

@@ -127,7 +127,7 @@ def _begin(task: Task, state: State, relaxation: Relaxation) -> None:
             _offer(relaxation, 2 * atom + 1, 0, NONE)
     for literal in relaxation.goal:
         if holds(state, literal):
-            _offer(relaxation, wide(literal), 0, NONE)
+            _offer(relaxation, literal, 0, NONE)
     for rule in task.needless:
         _fire(task, relaxation, rule, 0)
 
@@ -151,7 +151,7 @@ def _explore(task: Task, state: State, relaxation: Relaxation) -> bool:
             rule = unsigned(users.items[place])
             total = progress[rule] = progress[rule] + change
             if not total & _WAITING:
-                _fire(task, relaxation, wide(rule), total >> WAITING_BITS)
+                _fire(task, relaxation, rule, total >> WAITING_BITS)
     state.tally[0]["work"] += work
     return not missing
 

@@ -66,7 +66,9 @@ def rules_of(domain: Domain, goal: Formula = TRUE) -> Rules:
     try:
         strata = stratified(rewriter.axioms)
     except ValueError:
-        raise UsageError(f"{domain.name}: not supported: a derived predicate that recurs through 'forall'") from None
+        raise UsageError(
+            f"{domain.label or domain.name}: not supported: a derived predicate that recurs through 'forall'"
+        ) from None
     uncertain = domain.changing | rewriter.denied | {GOAL}
     for stratum in ([*map(_rule_of, axioms)] for axioms in strata):
         heads = {rule.effects[0].atom[0] for rule in stratum}

@@ -18,7 +18,7 @@ from icarus.actors.planning.relaxation import DEAD_END, Relaxation, new_relaxati
 from icarus.actors.planning.states import State, all_hold, find_applicable, load, new_state, step, take_work
 from icarus.actors.planning.task import UNREACHED, Task
 from icarus.actors.planning.visited import Visited, add, append, find, has_room, return_to
-from icarus.runtime.kernels import called, kernel, wide
+from icarus.runtime.kernels import called, kernel
 from icarus.runtime.module import Array
 
 _QUEUES = 4
@@ -96,7 +96,7 @@ def _advance(
             if parent == NONE:
                 return EXHAUSTED
             return_to(task, state, visited, parent)
-            step(task, state, wide(frontier.path[0]))
+            step(task, state, frontier.path[0])
         tally["stage"] = _CHOOSE
         absent = find(visited, state)
         if absent < 0:

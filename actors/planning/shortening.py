@@ -22,7 +22,7 @@ from icarus.actors.planning.states import (
 )
 from icarus.actors.planning.task import Task
 from icarus.actors.planning.visited import Visited, add, find, has_room, return_to
-from icarus.runtime.kernels import called, kernel, wide
+from icarus.runtime.kernels import called, kernel
 from icarus.runtime.module import Array
 
 _STEP_COST = 2.0**-20
@@ -85,7 +85,7 @@ def _eliminate(task: Task, state: State, goal: Array, plan: Array, trial: Array,
         for action in plan[kept + 1 : progress[1]]:
             tally["work"] += 2
             if can_fire(task, state, action):
-                step(task, state, wide(action))
+                step(task, state, action)
                 trial[length], length = action, length + 1
         if all_hold(state, goal):
             for place in range(kept, length):
@@ -93,7 +93,7 @@ def _eliminate(task: Task, state: State, goal: Array, plan: Array, trial: Array,
             progress[1] = length
             continue
         load(task, state, prefix[: progress[2]])
-        apply(task, state, wide(plan[kept]))
+        apply(task, state, plan[kept])
         for place in range(tally["size"]):
             prefix[place] = state.members[place]
         progress[0], progress[2] = kept + 1, tally["size"]
@@ -111,7 +111,7 @@ def _spread(task: Task, state: State, visited: Visited, graph: Graph, start: Arr
             load(task, state, start)
             _link(task, state, visited, graph, NONE, graph.plan[:0])
         else:
-            apply(task, state, wide(graph.plan[tally["followed"]]))
+            apply(task, state, graph.plan[tally["followed"]])
             tally["node"] = _link(task, state, visited, graph, tally["node"], graph.plan[tally["followed"] :][:1])
         tally["followed"] += 1
         tally["node"] *= tally["followed"] < len(graph.plan)
@@ -123,7 +123,7 @@ def _spread(task: Task, state: State, visited: Visited, graph: Graph, start: Arr
             if not has_room(visited) or tally["edges"] == len(graph.edges):
                 tally["tried"] = index
                 return FULL
-            apply(task, state, wide(state.applicable[index]))
+            apply(task, state, state.applicable[index])
             _link(task, state, visited, graph, tally["node"], state.applicable[index : index + 1])
             undo(state)
             derive(task, state)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icarus.actors.planning.task import Task, span
-from icarus.runtime.kernels import called, inlined, unsigned, wide
+from icarus.runtime.kernels import called, inlined, unsigned
 from icarus.runtime.module import Array
 from icarus.runtime.randomness import mix
 
@@ -112,7 +112,7 @@ def apply(task: Task, state: State, action: int) -> None:
             continue
         for user in span(task.users, literal):
             tally["work"] += 2
-            if can_fire(task, state, wide(task.users.items[user])):
+            if can_fire(task, state, task.users.items[user]):
                 for inner in span(task.effects, task.users.items[user]):
                     changes[count], count = task.effects.items[inner], count + 1
     tally["work"] += 4 + 2 * count

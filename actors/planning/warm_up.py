@@ -5,7 +5,8 @@ from functools import cache
 from icarus.actors.memory.cases import Library
 from icarus.actors.planning.budget import Room, finished
 from icarus.actors.planning.daedalus import Experience
-from icarus.actors.planning.solver import Job, Solver
+from icarus.actors.planning.job import Job
+from icarus.actors.planning.solver import Solver
 from icarus.knowledge.pddl.domains import read_domain
 from icarus.knowledge.pddl.problems import read_problem
 from icarus.knowledge.pddl.syntax import Text

@@ -8,9 +8,10 @@ import numpy as np
 import pandas
 
 from icarus.api import run
-from icarus.charts import OURS, THEIRS, interval, new_axes
+from icarus.charts import OURS, THEIRS, new_axes
 from icarus.environments.worlds.fire import TROUBLES
 from icarus.experiments.findings import Findings
+from icarus.intervals import interval
 from icarus.result import Result
 from icarus.runtime.scratch import scratch_folder
 from icarus.sweeps.grid import SEED_SPACING

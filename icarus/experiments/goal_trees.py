@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 import pandas
 
-from icarus.charts import OURS, THEIRS, interval, new_axes
+from icarus.charts import OURS, THEIRS, new_axes
 from icarus.experiments.findings import Findings
 from icarus.experiments.scenarios import EIGHT, FOUR, arrangements, shipments
 from icarus.goals.goal_tree import GoalTree
+from icarus.intervals import interval
 from icarus.sweeps.grid import SEED_SPACING
 
 _TABLE_1 = {5: 0.59, 10: 0.68, 25: 0.88, 100: 1.0, 1_000: 1.0}

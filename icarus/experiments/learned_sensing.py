@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas
 
-from icarus.charts import interval, new_axes
+from icarus.charts import new_axes
 from icarus.experiments.findings import Findings
 from icarus.experiments.practice import FULL, keeps_up, new_pupils
+from icarus.intervals import interval
 from icarus.result import Result
 from icarus.runtime.module import Array
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas
 
 from icarus.actors.motor.maeander import Maeander
-from icarus.charts import OURS, THEIRS, interval, new_axes
+from icarus.charts import OURS, THEIRS, new_axes
 from icarus.experiments.findings import Findings
+from icarus.intervals import interval
 from icarus.knowledge.arm import ArmSection
 from icarus.runtime.module import Array
 from icarus.skills.skills import Skills, perform

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from icarus.api import run
-from icarus.charts import OURS, THEIRS, interval, interval_of, new_axes
+from icarus.charts import OURS, THEIRS, new_axes
 from icarus.experiments.findings import Findings
+from icarus.intervals import interval, interval_of
 from icarus.runtime.module import Array
 
 _SHARERS, _TESTED, _EPISODE, _STEPS = 50, 10, 500, (25, 100, 250)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import pandas
 
-from icarus.charts import interval, interval_of, new_axes
+from icarus.charts import new_axes
 from icarus.experiments.findings import Findings
 from icarus.experiments.sharing import compare_memories
+from icarus.intervals import interval, interval_of
 from icarus.runtime.module import Array
 from icarus.runtime.scratch import scratch_folder
 from icarus.sweeps.lesions import LESIONS

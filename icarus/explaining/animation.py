@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from operator import methodcaller
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -26,7 +27,10 @@ def render(
         own = history.steps_of(agent) if start is not None else range(history.last_step(agent) + 1)
         if not (frames := history.replayed({agent: window(own, start, steps)}, draw=fitted)[agent]):
             raise UsageError(f"start: the world of agent {agent:,} had ended by then; give an earlier one")
-    first, *rest = map(_captioned, frames)
+    images = map(_captioned, frames)
+    if path.suffix.lower() == ".gif":  # Pillow's own way of choosing the colours takes ten times as long
+        images = map(methodcaller("quantize", method=Image.Quantize.FASTOCTREE), images)
+    first, *rest = images
     first.save(
         content := io.BytesIO(),
         _FORMATS[path.suffix.lower()],

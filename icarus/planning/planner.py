@@ -10,7 +10,8 @@ from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Cases, Library, fullest
 from icarus.actors.planning.budget import Room
 from icarus.actors.planning.daedalus import Experience
-from icarus.actors.planning.solver import Job, Solver
+from icarus.actors.planning.job import Job
+from icarus.actors.planning.solver import Solver
 from icarus.actors.planning.warm_up import load_kernels
 from icarus.knowledge.inference import Situation, Universe
 from icarus.knowledge.logic import Atom, Problem, written
@@ -93,7 +94,7 @@ class Planner:
             began, last = time.perf_counter(), self._last
             if last is None or not 0 <= after <= len(last.actions):
                 raise UsageError(f"after: the last plan has {len(last.actions)} steps" if last else "plan first")
-            problem, facts = last.solved, last.solved.facts
+            problem, facts = last._posed, last._posed.facts
             if after:
                 universe = Universe(problem)
                 changing = universe.start

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from icarus.actors.planning.htn import Decomposed, walk
-from icarus.actors.planning.solver import Stage, Status
+from icarus.actors.planning.job import Stage, Status
 from icarus.actors.planning.trace import trace_of
 from icarus.knowledge.logic import Atom, Problem, bound, written
 
@@ -24,8 +24,8 @@ class Plan:
     """Why there is no plan."""
     actions: list[Atom] = field(repr=False)
     """Each an operator and its arguments."""
-    solved: Problem = field(repr=False)
-    tasks: tuple[Decomposed, ...] | None = field(repr=False)
+    _posed: Problem = field(repr=False)
+    _tasks: tuple[Decomposed, ...] | None = field(repr=False)
 
     @cached_property
     def steps(self) -> list[str]:
@@ -35,9 +35,9 @@ class Plan:
     def cost(self) -> float | None:
         total = 0.0
         for step in self.actions:
-            operator = self.solved.domain.operators[step[0]]
+            operator = self._posed.domain.operators[step[0]]
             binding = operator.binding(step)
-            total += operator.cost + sum(self.solved.values[bound(term, binding)] for term in operator.cost_terms)
+            total += operator.cost + sum(self._posed.values[bound(term, binding)] for term in operator.cost_terms)
         return total if self.status == "solved" else None
 
     @cached_property
@@ -45,11 +45,11 @@ class Plan:
         """For each step, what it `reduces` and which it `serves`. For HTN, each `task`, its `method` and `parent`."""
         if self.status != "solved":
             return []
-        if self.tasks is not None:
-            return [{"task": written(each.task), "method": each.method, "parent": up} for each, up in walk(self.tasks)]
+        if self._tasks is not None:
+            return [{"task": written(each.task), "method": each.method, "parent": up} for each, up in walk(self._tasks)]
         return [
             {"step": written(step), "reduces": [written(*each) for each in reduces], "serves": serves}
-            for step, reduces, serves in trace_of(self.solved, self.actions)
+            for step, reduces, serves in trace_of(self._posed, self.actions)
         ]
 
     def summary(self) -> dict[str, Any]:
@@ -57,7 +57,7 @@ class Plan:
         return {name: getattr(self, name) for name in names} | {"plan": self.steps}
 
     def explained(self) -> str:
-        return "\n".join(self._decomposition() if self.tasks is not None else self._reasons())
+        return "\n".join(self._decomposition() if self._tasks is not None else self._reasons())
 
     def _decomposition(self) -> Iterator[str]:
         depths: list[int] = []

@@ -10,7 +10,8 @@ import pandas
 import pyarrow
 import pyarrow.parquet
 
-from icarus.charts import OURS, interval, literal_text, new_axes
+from icarus.charts import OURS, literal_text, new_axes
+from icarus.intervals import interval
 from icarus.pages import page, write_csv
 from icarus.runtime.errors import Damaged, UsageError, did_you_mean, printable
 from icarus.runtime.storage import Location

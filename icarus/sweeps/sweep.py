@@ -21,7 +21,7 @@ from icarus.runtime.run_folder import SWEEP, RunFolder, Status
 from icarus.runtime.signals import stopping_on_signals
 from icarus.runtime.storage import Location, Place
 from icarus.runtime.user_code import importable
-from icarus.settings import AGENT, DEFAULT_STEPS, Settings, validated
+from icarus.settings import AGENT, Settings, validated
 from icarus.sweeps.grid import MAX_RUNS, Grid, files_of_runs, read_grid
 from icarus.sweeps.results import Sweep, figures_in
 from icarus.sweeps.survey import Survey, spelled_out
@@ -50,7 +50,6 @@ def sweep(
 
     `lesions` may map names to overrides of your own. With the `out` of the same sweep, it does only what is left.
     """
-    steps = DEFAULT_STEPS if steps is None and episodes is None else steps
     settings, text = request(agent, overrides, agents=agents, steps=steps, episodes=episodes, seed=seed)
     values = {
         key: [own] if isinstance(own, str) or not isinstance(own, Iterable) else list(own)

@@ -16,7 +16,7 @@ _HIERARCHY = (":task", ":method")
 
 def read_domain(text: Text) -> Domain:
     name, whole = definition(text, "domain")
-    domain, found = Domain(name), sections(whole, (*_SECTIONS, *_HIERARCHY))
+    domain, found = Domain(name, text.label), sections(whole, (*_SECTIONS, *_HIERARCHY))
     _read_types(found[":types"], domain)
     for section in found[":constants"]:
         declare_objects(section, domain, domain.constants)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import structlog
 
@@ -20,10 +20,12 @@ from icarus.runtime.routes import Routes, Seat
 from icarus.runtime.ticker import Ticker
 from icarus.tracing import WITNESSES, Testimony
 
-if TYPE_CHECKING:
-    import pandas
-
 _ENVIRONMENT = "environment"
+
+
+def by_agent(episodes: Any) -> Any:
+    """A dataframe of episodes, in the order that a `Result` has them."""
+    return episodes.sort_values([name for name in ("role", "agent", "episode") if name in episodes], ignore_index=True)
 
 
 class _Unkept:
@@ -94,14 +96,16 @@ class Bench:
     def totals(self) -> dict[str, dict[str, Any]]:
         return by_role({name: module.totals() for name, module in self.modules.items()})
 
-    def table_of_episodes(self) -> pandas.DataFrame:
-        """As a `Result` has it."""
-        import pandas
+    def table_of_episodes(self) -> Any:
+        """An Arrow table, in the order in which they ended. A team's has the column `role` first."""
+        import pyarrow
 
-        frames = {role: pandas.DataFrame(joined(own)) for role, own in self.episodes.items() if own}
-        frames = {role: frame.drop(columns="hash").sort_values(["agent", "episode"]) for role, frame in frames.items()}
-        table = pandas.concat(frames, names=["role"]).reset_index("role") if frames else pandas.DataFrame()
-        return table.drop(columns=["role"] * ("" in frames)).reset_index(drop=True)
+        tables = [
+            pyarrow.table({"role": [role] * len(columns["agent"])} | columns if role else columns).drop_columns("hash")
+            for role, own in self.episodes.items()
+            if (columns := own and joined(own))
+        ]
+        return pyarrow.concat_tables(tables, promote_options="default") if tables else pyarrow.table({"agent": []})
 
     def row_of(self, role: str, agent: int) -> int:
         return agent - self.worlds.start * self.plan.bindings[role].agents_per_world

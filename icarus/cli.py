@@ -143,6 +143,9 @@ def status(run: RunArgument, as_json: JsonOption = False) -> None:
     if as_json:
         print(json.dumps(asdict(now)))
         return
+    if sweep_commands.is_sweep(run):
+        print(f"{now.state}; runs done: {now.step:,} ({now.progress:.0%})", *filter(None, [now.message]), sep="\n")
+        return
     checkpoint = "no checkpoint" if now.checkpoint is None else f"checkpoint at step {now.checkpoint:,}"
     recoveries = f"; recoveries: {now.recoveries:,}" if now.recoveries else ""
     print(f"{now.state} at step {now.step:,} ({now.progress:.0%}); {checkpoint}{recoveries}")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from icarus.environments.binding import Binding
 from icarus.environments.module import EnvironmentModule
+from icarus.overhearing import overhear
 from icarus.runtime.graph import Phase, Table, check_wiring
 from icarus.runtime.module import Cohort, Module
 from icarus.runtime.roles import of_role
@@ -53,7 +54,7 @@ def graph_of(bindings: Mapping[str, Binding], steps: int | None, episodes: int |
         named = [_for_role(phase, role) for phase in phases]
         before, after = before + named[:act], after + named[act + 1 :]
         acting = acting._replace(inputs=acting.inputs + named[act].inputs, outputs=acting.outputs + named[act].outputs)
-        factories |= {of_role(name, role): partial(_make, make, binding) for name, make in own.items()}
+        factories |= {of_role(name, role): partial(_make, name, make, binding) for name, make in own.items()}
         shared += [of_role("memory", role)] * ("memory" in own and binding.agent.sections.memory.scope == "shared")
     if first.rate:
         from icarus.environments.real_time import RealTime
@@ -73,10 +74,11 @@ def _for_role(phase: Phase, role: str) -> Phase:
     return Phase(of_role(phase.module, role), phase.method, named(phase.inputs), named(phase.outputs))
 
 
-def _make(module: ModuleMaker, binding: Binding, cohort: Cohort) -> Module:
+def _make(name: str, module: ModuleMaker, binding: Binding, cohort: Cohort) -> Module:
     if binding.memory:
         binding = replace(binding, memory=cohort.origin and cohort.origin / binding.memory.name)
     made = module(cohort := cohort.with_agents_per_world(binding.agents_per_world), binding)
+    overhear(made, name, binding.agent)
     if binding.traced:
         vars(made)[TESTIFY] = Witness(made, cohort, binding.traced)
     return made

@@ -27,6 +27,10 @@ START, EXPORT = "start.memory", "memory"
 _WORLDS_AT_ONCE = 100_000
 
 
+class OfNoUse(UsageError):
+    """A memory to start from has nothing for the agent."""
+
+
 def open_starts(path: Location, bindings: Mapping[str, Binding], worlds: int) -> dict[str, Memory]:
     """By role. Of a team's memories, which have the roles after their name, there must be at least one."""
     paths = {role: replace(path, path=of_role(path.path, role)) for role in bindings}
@@ -38,9 +42,22 @@ def open_starts(path: Location, bindings: Mapping[str, Binding], worlds: int) ->
 
 
 def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
-    """The memory, as the agents will take it up. One that they could make no use of is a mistake."""
     memory, sections = saved.read(path), agent.sections
-    recognises = sections.recognition is not None and memory.hierarchies > 0
+    if sections.recognition and memory.hierarchies and sections.memory.scope == "private":
+        # In use, a hierarchy takes about three times its size on disk.
+        size = 3 * sum(group.nodes.nbytes + group.moments.nbytes + group.entries.nbytes for group in memory.objects)
+        if (needed := size * agents / memory.hierarchies) > cluster.capacity(on_ray=True).bytes:
+            raise UsageError(f"{path}: a copy for each agent needs {needed / 1e9:,.0f} GB; set memory.scope=shared")
+    return memory
+
+
+def check_use(path: Location, starts: Mapping[str, Memory], bindings: Mapping[str, Binding]) -> None:
+    for role, memory in starts.items():
+        _check_use(replace(path, path=of_role(path.path, role)), memory, bindings[role].agent)
+
+
+def _check_use(path: Location, memory: Memory, agent: Agent) -> None:
+    recognises = agent.sections.recognition is not None and memory.hierarchies > 0
     senses = memory.sensing is not None and not set(memory.sensing.keys).isdisjoint(Experience(agent).keys)
     plans = agent.planning is not None and agent.planning.base.domain.name in memory.plans
     moves = agent.limb and (memory.movements or skills.arm_key(agent.limb.section) in memory.practice)
@@ -58,18 +75,12 @@ def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
         or (agent.geography and memory.charts)
         or _serves_goals(path, memory, agent)
     ):
-        raise UsageError(
+        raise OfNoUse(
             f"{path}: holds nothing that this agent uses: concepts need [recognition], plan cases and anomalies a "
             "domain of the same name, goal trees a generator of the same name, movements an arm, charts "
             "[places], sensing statistics the policy 'learned' and states of the same names, models of sensors the "
             "policy 'predictive', and priorities `learn_priorities`"
         )
-    if recognises and sections.memory.scope == "private":
-        # In use, a hierarchy takes about three times its size on disk.
-        size = 3 * sum(group.nodes.nbytes + group.moments.nbytes + group.entries.nbytes for group in memory.objects)
-        if (needed := size * agents / memory.hierarchies) > cluster.capacity(on_ray=True).bytes:
-            raise UsageError(f"{path}: a copy for each agent needs {needed / 1e9:,.0f} GB; set memory.scope=shared")
-    return memory
 
 
 def _serves_goals(path: Location, memory: Memory, agent: Agent) -> bool:

@@ -130,11 +130,21 @@ def planned(settings: Settings, text: str, *, whole: bool = True) -> Iterator[Ru
 
 @contextmanager
 def planned_from(
-    memory: Location | None, settings: Settings, text: str
+    memory: Location | None, settings: Settings, text: str, unused: list[UsageError] | None = None
 ) -> Iterator[tuple[RunPlan, dict[str, saved.Memory]]]:
-    """With what each role starts from. The agents take over a memory's options, where their files set none."""
+    """With what each role starts from. The agents take over a memory's options, where their files set none.
+
+    That the memory is of no use is a mistake, which is raised unless there is `unused` to add it to.
+    """
     with planned(settings, text) as plan:
         starts = {} if memory is None else run_memory.open_starts(memory, plan.bindings, plan.worlds)
+        try:
+            if memory:
+                run_memory.check_use(memory, starts, plan.bindings)
+        except run_memory.OfNoUse as error:
+            if unused is None:
+                raise
+            unused.append(error)
         inherited: dict[str, Any] = {}
         for role, binding in plan.bindings.items():
             taught(
@@ -158,7 +168,9 @@ def _refuse_misfits(plan: RunPlan) -> None:
     if extent.is_one_batch and plan.cohorts > 1:
         raise UsageError("cohorts: this environment holds all the worlds, so there can be only one")
     if plan.binding.rate and settings.layout != "split":
-        raise UsageError("layout: real time needs `split`, in which the world need not wait for the other modules")
+        raise UsageError(
+            "layout: real time needs `split`, in which the world need not wait; so no sweep or session can have it"
+        )
     count = plan.worlds * max(each.agents_per_world for each in plan.bindings.values())
     check_agent(max(settings.trace, default=0), count, "trace")
     needed = plan.worlds * sum(each.agents_per_world * bytes_per_agent(each.agent) for each in plan.bindings.values())

@@ -210,3 +210,28 @@ def test_a_bad_name_for_an_animation_is_refused_before_the_run(run):
     with pytest.raises(icarus.UsageError, match=r"should end in \.gif"):
         run("pole", render="film.mp4", out="run")
     assert not Path("run").exists()
+
+
+CONTRARY = """
+import icarus, numpy as np
+
+class Motor(icarus.Module):
+    def act(self, situation):
+        return icarus.Actions(np.where(situation.readings[:, :1] > 0, -1.0, 0.0))
+
+class Sensing(icarus.Sensing):
+    def sense(self, percepts):
+        situation, reads = super().sense(percepts)
+        return situation._replace(state=np.zeros_like(situation.state)), icarus.Reads(reads.mask & [True, False])
+"""
+
+
+@pytest.mark.parametrize("trace", [[], [1]])
+def test_users_modules_are_explained_by_what_they_sent(trace):
+    Path("contrary.py").write_text(CONTRARY)
+    Path("own.toml").write_text(SWITCH + '[modules]\nmotor = "contrary:Motor"\nsensing = "contrary:Sensing"\n')
+    folder = icarus.run("own.toml", agents=2, steps=30, layout="inline", trace=trace).folder
+    for step in (0, 29):
+        now = icarus.explain(folder, agent=1, step=step)
+        assert (now.state, now.read, now.action) == ("never", ["angle"], -(now.sensors["angle"] > 0))
+        assert "Its own sensing module put it in the state 'never'" in str(now)

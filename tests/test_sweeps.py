@@ -103,3 +103,12 @@ def test_mistakes_are_found_before_anything_is_run(options, message):
     with pytest.raises(icarus.UsageError, match=message):
         icarus.sweep("pole", out="sweep", **options)
     assert not Path("sweep").exists()
+
+
+def test_a_baseline_needs_no_use_for_the_memory(run):
+    memory = Path(run("pole", agents=20, episodes=10).folder) / "memory"
+    options = {"agents": 4, "steps": 50, "repeats": 1, "memory": memory}
+    rates = icarus.sweep("pole", lesions=["sensing"], **options).table["sensing_rate"]
+    assert rates[0] == run("pole", agents=4, steps=50, memory=memory).sensing_rate < rates[1] == 1
+    with pytest.raises(icarus.UsageError, match="holds nothing that this agent uses"):
+        icarus.sweep("pole", {"sensing.policy": ["full", "predictive"]}, **options)

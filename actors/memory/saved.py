@@ -4,7 +4,8 @@ import fcntl
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import msgpack
@@ -61,7 +62,13 @@ def read(path: Path | Location) -> Memory:
     try:
         encoded = path.read_bytes()
     except FileNotFoundError, IsADirectoryError:
-        hint = f"; did you mean {path / 'memory'}?" if (path / "memory").exists() else ""
+        place = Location.of(path) if isinstance(path, Path) else path
+        folder = replace(place, path=str(PurePath(place.path).parent))
+        near = [
+            path / "memory",
+            *(folder / name for name in sorted(folder.names()) if name.startswith(f"{path.name}@")),
+        ]
+        hint = next((f"; did you mean {each}?" for each in near if each.exists()), "")
         cause = "is a folder, and a memory is a file" if path.exists() else "no such memory"
         raise UsageError(f"{path}: {cause}{hint}") from None
     except OSError as error:

@@ -1,6 +1,7 @@
 """What sensing has learned, as whole numbers without the priors, so that it can be saved, added up and handed on."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -24,7 +25,7 @@ class Experience:
         self._priors = {"conditions": priors(agent)[:-1], "durations": 0.0, "successors": 0.0}
         keys: dict[str, Iterator[Key]] = {
             "conditions": (
-                (count, state.name, kind, "".join(str(literal.test).split()))
+                (count, state.name, kind, _evenly_spaced(str(literal.test)))
                 for state in states
                 for kind in ("when", "effects")
                 for literal in getattr(state, kind)
@@ -74,3 +75,8 @@ class Experience:
             for slot in range(len(tracking.watch.test)):
                 agents = np.flatnonzero((state != NO_STATE) & (first[state] + slot < first[state + 1]))
                 yield slot, agents, first[state[agents]] + slot
+
+
+def _evenly_spaced(test: str) -> str:
+    """Only the spaces between words stay, so that respacing an agent file keeps its statistics."""
+    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(test.split()))

@@ -1,5 +1,6 @@
 """Environments with Gymnasium's interface, each of which holds one world, as a batch."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -120,6 +121,8 @@ def picture_of(env: Any) -> Array | None:
         return None
     from gymnasium.error import DependencyNotInstalled
 
+    if not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame complains of the screen that it does not need
     # Some of PettingZoo's keep the mode in another object within.
     holders = [inner, inner.env] if hasattr(getattr(inner, "env", None), "render_mode") else [inner]
     modes = [getattr(each, "render_mode", None) for each in holders]

@@ -33,6 +33,7 @@ class Memory:
         self._others: dict[str, Any] = {
             "sensing": statistics.summary(content.sensing, agent),
             "ranking": know_how.ranking(content.know_how.get("priorities"), agent),
+            "models": list(models.sensors) if (models := content.know_how.get("models")) else [],
             "plans": {name: cases.summary(dump) for name, dump in shelves.items() if dump},
             "places": saved_charts.summary(chart) if (chart := saved_charts.fullest(own)) else [],
         }
@@ -46,8 +47,8 @@ class Memory:
         """All but the concepts, in words."""
         lines, ranking = list(statistics.in_words(self._others["sensing"])), self._others["ranking"]
         lines += [f"states by learned priority: {', '.join(ranking)}"] * bool(ranking)
-        if models := self._content.know_how.get("models"):
-            lines.append(f"models of the sensors {', '.join(models.sensors)}")
+        if models := self._others["models"]:
+            lines.append(f"models of the sensors {', '.join(models)}")
         for name, facts in self._others["plans"].items():
             lines.append(f"plans for {name}: {facts['cases']:,} cases")
             lines += [

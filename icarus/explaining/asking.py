@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from operator import index
 from typing import TYPE_CHECKING, Any, Self
 
-from icarus.bench import Bench
+from icarus.bench import Bench, by_agent
 from icarus.explaining.explanation import Explanation, choose_role
 from icarus.explaining.replay import history_of
 from icarus.explaining.why_not import with_why_not
@@ -74,7 +74,7 @@ class Session:
 
     @property
     def episodes(self) -> pandas.DataFrame:
-        return self._bench.table_of_episodes()
+        return by_agent(self._bench.table_of_episodes().to_pandas())
 
     def step(self, count: int = 1) -> Self:
         if not self._closing:

@@ -120,7 +120,10 @@ class Explanation:
         return self.modules.get(module, {}).get(key, default)
 
     def _sensing(self) -> Iterator[str]:
-        deviations, read = self._of("sensing", "deviations", {}), {name: self.sensors[name] for name in self.read}
+        deviations, read = (
+            self._of("sensing", "deviations", {}),
+            {name: self.sensors[name] for name in self.read if name in self.sensors},
+        )
         rest = {name: value for name, value in self.sensors.items() if name not in read}
         if self.sensors:
             yield f"It read {listed(read)}." if read else "It read no sensor."
@@ -188,6 +191,9 @@ class Explanation:
     def _state(self) -> Iterator[str]:
         if self.state is None:
             yield from ["No state matched, so it was idle."] * ("state" in self.modules.get("sensing", ()))
+            return
+        if "conditions" not in self.modules["sensing"]:
+            yield f"Its own sensing module put it in the state {self.state!r}."
             return
         since, conditions = self.step - self._of("sensing", "state_steps", 0), self._of("sensing", "conditions", [])
         yield f"It was in the state {self.state!r}, last chosen at step {since:,}."

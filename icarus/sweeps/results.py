@@ -10,6 +10,7 @@ import pandas
 import pyarrow
 import pyarrow.parquet
 
+from icarus.bench import by_agent
 from icarus.charts import OURS, literal_text, new_axes
 from icarus.intervals import interval
 from icarus.pages import page, write_csv
@@ -46,7 +47,7 @@ class Sweep:
         frames = []
         for number, file in self._files.items():
             if len(own := pandas.read_parquet(file)):
-                own = own.sort_values([name for name in ("role", "agent", "episode") if name in own], ignore_index=True)
+                own = by_agent(own)
                 frames.append(pandas.DataFrame(self._labels(number), own.index).join(own))
         return pandas.concat(frames, ignore_index=True) if frames else pandas.DataFrame()
 

@@ -24,16 +24,17 @@ class Survey:
     def __init__(self, grid: Grid, settings: Settings, text: str, memory: Location | None) -> None:
         self.grid, self.plans, self.files = grid, list[RunPlan](), set[Path]()
         settings.changed(seed=grid.seed_of(settings, grid.repeats - 1))
+        unused: list[UsageError] = []
         for condition in grid.conditions():
             own = settings.changed(overrides=settings.overrides | condition.overrides)
             try:
-                with planned_from(memory, own, text) as (plan, self.starts):
-                    if plan.binding.rate:
-                        raise UsageError("a sweep needs lockstep, and this agent runs in real time")
+                with planned_from(memory, own, text, unused) as (plan, self.starts):
                     self.plans.append(plan)
                     self.files.update(*(named_files(each.agent) for each in plan.bindings.values()))
             except UsageError as error:
                 raise UsageError(f"with {condition}: {error}" if condition.labels else str(error)) from None
+        if len(unused) == len(self.plans):  # a baseline may well do without it
+            raise unused[0]
         if grid.metric not in ("mean_return", "sensing_rate"):
             self._check_metric(self.plans[0].remembering(memory) if memory else self.plans[0])
 

@@ -133,7 +133,9 @@ def _carry_out(folder: RunFolder, survey: Survey, workers: int | None, progress:
             error.folder = path
             with suppress(IcarusError):
                 folder.mark_ended("failed", str(error))
-                Sweep(path).export()
+                (found := Sweep(path)).export()
+                if done := len(found.table):
+                    print(f"{done:,} of {found.planned:,} runs are done; see {path / 'table.csv'}", file=sys.stderr)
             raise
     (found := Sweep(path)).export()
     return found

@@ -9,7 +9,6 @@ import pyarrow
 import pyarrow.parquet
 
 from icarus.bench import Bench
-from icarus.environments.module import joined
 from icarus.result import figures
 from icarus.run_plan import RunPlan
 from icarus.runtime.errors import RunFailed
@@ -28,12 +27,7 @@ def run_once(plan: RunPlan, goes_on: Callable[[], bool]) -> bytes | None:
         if not (bench.is_over or bench.tick == steps):
             return None
         found = figures(bench.totals()) | {"seconds": seconds}
-    tables = [
-        pyarrow.table({"role": [role] * len(columns["agent"])} | columns if role else columns).drop_columns("hash")
-        for role, own in bench.episodes.items()
-        if (columns := own and joined(own))
-    ]
-    table = pyarrow.concat_tables(tables, promote_options="default") if tables else pyarrow.table({"agent": []})
+    table = bench.table_of_episodes()
     metadata = {"format": str(FORMAT), "figures": json.dumps(found)}
     pyarrow.parquet.write_table(table.replace_schema_metadata(metadata), content := pyarrow.BufferOutputStream())
     return bytes(content.getvalue())

@@ -3,13 +3,16 @@ PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: run test cluster-test lint bench setup
+.PHONY: run test long-test cluster-test lint bench setup
 
 run: setup
 	$(BIN)/icarus run forager --agents 1000 --episodes 6 --layout packed
 
 test: setup .venv/.testable examples/tank/node_modules
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not long"
+
+long-test: setup .venv/.testable
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m long
 
 # It needs root. `make cluster-test KILLS=100` is the long version.
 cluster-test: setup .venv/.testable .tools/bin/weed
@@ -38,7 +41,7 @@ examples/tank/node_modules: examples/tank/package.json
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools --channel conda-forge seaweedfs
 
 .venv/.compiled: .venv/.installed
-	@echo "Compiling the kernels, which takes about a minute and a half"
+	@echo "Compiling the kernels, which takes about a minute"
 	$(BIN)/icarus check forager
 	@touch $@
 

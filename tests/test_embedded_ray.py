@@ -19,7 +19,10 @@ from support.testbed import wait_for
 
 import icarus
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks into other processes as Linux allows")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(sys.platform != "linux", reason="looks into other processes as Linux allows"),
+]
 
 ENDLESS = ["pole", "--agents", 20, "--steps", 10**9]
 

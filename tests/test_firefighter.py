@@ -113,6 +113,7 @@ def test_the_gas_gives_each_cluster_a_node_and_grows_along_a_ring():
     assert np.linalg.norm(gas.nodes[1, : gas.sizes[1]], axis=1).min() > 0.85
 
 
+@pytest.mark.long
 def test_reproduce(capsys):
     assert not app(["reproduce", "goal-generation", "--repeats", "1", "--out", "out", "--json"], standalone_mode=False)
     claims = json.loads(capsys.readouterr().out)["claims"]

@@ -96,6 +96,7 @@ def test_the_command_line_shows_the_return_by_episode(cli):
     assert [float(line.split()[1]) for line in lines] == pytest.approx(means.tolist(), abs=0.001)
 
 
+@pytest.mark.long
 def test_the_experiment_reports_every_lesion(monkeypatch):
     from icarus.experiments import sharing, tracks, whole_agent
 

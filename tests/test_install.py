@@ -25,6 +25,7 @@ def files_in(package):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.long
 def test_an_installed_copy_runs_cartpole(tmp_path, route):
     source, site = tmp_path / "source", tmp_path / "site"
     source.mkdir()

@@ -44,6 +44,7 @@ def test_a_world_that_is_slower_than_the_rate_owes_no_steps():
     assert kept == [(True, 0), *[(False, 0)] * 4]
 
 
+@pytest.mark.long
 def test_no_step_waits_for_the_planner_and_the_run_resumes(write_agent, shared_ray):
     """The planner answers only after the motor's thirtieth step, so in lockstep this would never end."""
     modules = '[modules]\nplanning = "outside:Pondering"\nmotor = "outside:Signalling"'

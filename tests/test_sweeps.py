@@ -60,6 +60,7 @@ def test_a_lesion_hurts():
     assert (whole.lesion, lesioned.lesion, whole.low > lesioned.high) == ("none", "recognition", True)
 
 
+@pytest.mark.long
 def test_it_goes_on_after_ctrl_c_and_redoes_what_is_damaged(cli):
     options = ["--vary", "sensing.policy=full,learned", "--steps", 8_000, "--repeats", 6, "--workers", 2]
     with subprocess.Popen([*cli.program, "sweep", "pole", *map(str, options), "--out", "cut"]) as process:

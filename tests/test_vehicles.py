@@ -94,6 +94,7 @@ def test_mistakes_with_groups(overrides, message):
         icarus.check("flight", overrides=overrides)
 
 
+@pytest.mark.long
 def test_the_reproduction(monkeypatch):
     from icarus.experiments import learned_sensing, practice
 

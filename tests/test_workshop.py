@@ -8,6 +8,7 @@ from icarus import Concepts, UsageError
 from icarus.environments.worlds.workshop import BLOCKS, Workshop
 
 
+@pytest.mark.long
 def test_it_learns_which_blocks_are_flawed_and_practice_pays(run):
     options = {"agents": 12, "episodes": 2, "overrides": {"environment.options": {"catalogue": 5, "length": 600}}}
     learner = run("workshop", **options)

@@ -1,6 +1,7 @@
 """Numba optimises each function and makes machine code of it, and then does both again inside every caller.
 
-Only a kernel ever runs by itself, so the functions that it calls are finished just once, together with it.
+Only a kernel ever runs by itself, so the functions that it calls get no machine code of their own, and the large ones
+are optimised just once, together with it.
 """
 
 from types import SimpleNamespace
@@ -9,18 +10,22 @@ from typing import Any
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+_FEW_BLOCKS = 40
+
 
 class _Part(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """Only enough to make them small, before they are copied."""
+        """Numba's own sets its passes up anew for each declaration too."""
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager(opt=1)
+                passes, builder = self._codegen._function_pass_manager()
                 passes.run(function, builder)
 
     def _optimize_final_module(self) -> None:
-        pass
+        """A small one costs little, and its loops vectorise better by themselves."""
+        if sum(1 for function in self._final_module.functions for _ in function.blocks) < _FEW_BLOCKS:
+            super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
         self._finalized = True

@@ -16,7 +16,9 @@ from icarus.runtime.errors import RunFailed
 from icarus.runtime.wire import sealed, unsealed
 
 _NO_CHANGE = sealed(((), ()))
-_REMEMBERED, _FACTS_REMEMBERED, _FACTS_AN_AGENT, _FACTS_A_VIEW_COSTS = 1 << 16, 600_000, 300, 50
+_REMEMBERED, _BYTES, _BYTES_AN_AGENT = 1 << 17, 80_000_000, 20_000
+_VIEW_BYTES, _UNIVERSE_BYTES, _FACT_BYTES = 3_000, 2_000, 50
+"""Rough sizes, with what is worked out from each."""
 
 
 @dataclass(eq=False)
@@ -78,29 +80,39 @@ class _KnownViews:
         self._agent, self.problems = agent, Problems(agent)
         self._memos: list[Any] = []
         self._known: dict[tuple[Setting, Facts, Facts], View] = {}
-        self._size, self._limit = 0, max(_FACTS_REMEMBERED, _FACTS_AN_AGENT * agents)
+        self._size, self._limit = 0, max(_BYTES, _BYTES_AN_AGENT * agents)
+        self._shared = self.memoized(self._counted)
         self.after, self._universe = self.memoized(self._view_after), self.memoized(self._universe_of)
         self.blank = View(NO_SETTING, Facts(), Facts(), Universe(self.problems.base), Facts())
 
-    def memoized[Function: Callable[..., Any]](self, function: Function) -> Function:
-        """For a function of views. What it remembers is let go when they take up too much room."""
-        self._memos.append(memo := lru_cache(_REMEMBERED)(function))
+    def memoized[Function: Callable[..., Any]](self, function: Function, *, few: bool = False) -> Function:
+        """For a function of views. What it remembers is let go when they take up too much room.
+
+        If it has `few` different results, equal ones are held once.
+        """
+        first_equal = self.memoized(lambda result: result) if few else None
+        memo = lru_cache(_REMEMBERED)((lambda *given: first_equal(function(*given))) if first_equal else function)
+        self._memos.append(memo)
         return cast(Function, memo)
 
     def _view_after(self, old: View, change: bytes, setting: Setting | None, sensed: tuple[Atom, ...] | None) -> View:
         gained, lost = unsealed(change)
         told = old.told.difference(map(plain_fact, lost)).union(map(plain_fact, gained))
-        key = setting or old.setting, told, old.sensed if sensed is None else frozenset(sensed)
+        if self._size > self._limit:
+            self._forget()
+        key = setting or old.setting, self._shared(told), old.sensed if sensed is None else self._shared(Facts(sensed))
         if key not in self._known:
-            self._size += len(told) + len(key[2]) + _FACTS_A_VIEW_COSTS
-            if self._size > self._limit:
-                self._forget()
+            self._size += _VIEW_BYTES + _FACT_BYTES * (len(told) + len(key[2]))
             self._known[key] = View(*key, *self._sorted_out(*key))
         return self._known[key]
 
+    def _counted(self, facts: Facts) -> Facts:
+        self._size += _FACT_BYTES * len(facts)
+        return facts
+
     def _sorted_out(self, setting: Setting, told: Facts, sensed: Facts) -> tuple[Universe, Facts]:
         facts, changes = told | sensed | self.problems.base.facts, self.problems.domain(setting[2]).changing
-        changing = frozenset([fact for fact in facts if fact[0] in changes])
+        changing = self._shared(Facts([fact for fact in facts if fact[0] in changes]))
         aimless, static = (setting[0], None, *setting[2:]), facts - changing
         universe, typed = self._universe(aimless, static, frozenset())
         if strangers := self.problems.strangers(setting, changing) - typed:
@@ -110,6 +122,7 @@ class _KnownViews:
 
     def _universe_of(self, setting: Any, static: Facts, strangers: Typing) -> tuple[Universe, Typing]:
         """With the types that the static facts give."""
+        self._size += _UNIVERSE_BYTES + 3 * _FACT_BYTES * len(static)
         return Universe(self.problems.assemble(setting, static, strangers)), self.problems.strangers(setting, static)
 
     def _forget(self) -> None:

@@ -68,10 +68,9 @@ def run(
             if detach:
                 raise UsageError("render: cannot go with detach; use `icarus render` when the run has ended")
         counts = {role: plan.worlds * binding.agents_per_world for role, binding in plan.bindings.items()}
-        name = Path(settings.agent).stem
         if plan.ships_to(None if out is None else Location.of(out)):
             _ = plan.shipment  # too large a one is refused before there is a folder
-        folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(out)
+        folder = RunFolder.create(out, Path(settings.agent).stem)
         with folder.locked() as lock:
             (folder.location / AGENT).write(text.encode())
             for role in list(starts):

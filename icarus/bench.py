@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
-from pathlib import PurePath
 from typing import Any
 
 import structlog
@@ -43,7 +41,7 @@ class Bench:
         self.episodes: dict[str, list[dict[str, Array]]] = {role: [] for role in plan.bindings}
         self.modules: dict[str, Module] = {}
         memory = next((each.memory for each in plan.bindings.values() if each.memory and start is None), None)
-        origin = memory and replace(memory, path=str(PurePath(memory.path).parent))
+        origin = memory and memory.parent
         log = structlog.wrap_logger(structlog.ReturnLogger())
         cohort = Cohort.of_worlds(worlds, plan.agents_per_world, plan.settings.seed, log, start or 0, 0, 1, origin)
         with ExitStack() as stack:

@@ -1,7 +1,6 @@
 """A run's saved memories: the one that it starts from, and the one that it leaves."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ class OfNoUse(UsageError):
 
 def open_starts(path: Location, bindings: Mapping[str, Binding], worlds: int) -> dict[str, Memory]:
     """By role. Of a team's memories, which have the roles after their name, there must be at least one."""
-    paths = {role: replace(path, path=of_role(path.path, role)) for role in bindings}
+    paths = {role: path.of_role(role) for role in bindings}
     found = {role: own for role, own in paths.items() if own.exists()} or paths
     return {
         role: _open_start(own, bindings[role].agent, worlds * bindings[role].agents_per_world)
@@ -53,7 +52,7 @@ def _open_start(path: Location, agent: Agent, agents: int) -> Memory:
 
 def check_use(path: Location, starts: Mapping[str, Memory], bindings: Mapping[str, Binding]) -> None:
     for role, memory in starts.items():
-        _check_use(replace(path, path=of_role(path.path, role)), memory, bindings[role].agent)
+        _check_use(path.of_role(role), memory, bindings[role].agent)
 
 
 def _check_use(path: Location, memory: Memory, agent: Agent) -> None:

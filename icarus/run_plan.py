@@ -19,7 +19,6 @@ from icarus.knowledge.team import files_by_role
 from icarus.named_files import named_files
 from icarus.runtime import cluster, shipment
 from icarus.runtime.errors import UsageError
-from icarus.runtime.roles import of_role
 from icarus.runtime.storage import Location
 from icarus.runtime.user_code import importable
 from icarus.settings import MAX_COHORTS, MAX_SHARDS, Settings, check_agent
@@ -80,7 +79,7 @@ class RunPlan:
         """With the saved memory to start from. A team's have the roles after this name."""
         bindings = dict(self.bindings)
         for role, binding in self.bindings.items():
-            if (own := replace(memory, path=of_role(memory.path, role))).exists():
+            if (own := memory.of_role(role)).exists():
                 bindings[role] = replace(binding, memory=own)
                 if binding.agent.limb or binding.agent.sections.generators:  # others need none of it here
                     bindings[role] = taught(bindings[role], saved.read(own))
@@ -147,9 +146,8 @@ def planned_from(
             unused.append(error)
         inherited: dict[str, Any] = {}
         for role, binding in plan.bindings.items():
-            taught(
-                binding, start := starts.get(role) or saved.Memory()
-            )  # finds what is missing before there is a folder
+            start = starts.get(role) or saved.Memory()
+            taught(binding, start)  # finds what is missing before there is a folder
             inherited |= run_memory.inherited_options(start, role, binding.agent)
         with (
             planned(settings.changed(overrides=settings.overrides | inherited), text)

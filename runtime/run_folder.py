@@ -52,9 +52,12 @@ class RunFolder:
     """That of one launch. Only the latest may write, which fences a run that was wrongly taken for dead."""
 
     @classmethod
-    def create(cls, place: Place) -> Self:
-        """Takes a folder that is new or empty. Of two runs that try at once on a disk, one gets it."""
-        location = Location.of(place)
+    def create(cls, place: Place | None, name: str) -> Self:
+        """Takes a folder that is new or empty; with no `place`, one under `runs` that is called after `name`.
+
+        Of two runs that try at once on a disk, one gets it.
+        """
+        location = Location.of(_new_folder(name) if place is None else place)
         try:
             if path := location.on_disk:
                 path.mkdir(parents=True, exist_ok=True)
@@ -68,20 +71,6 @@ class RunFolder:
         except OSError as error:
             raise UsageError(f"{location}: cannot make the run folder: {error.strerror}") from None
         return cls(location)
-
-    @classmethod
-    def create_under(cls, parent: Path, name: str) -> Self:
-        stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-        for number in itertools.count(1):
-            path = parent / (stem if number == 1 else f"{stem}-{number}")
-            try:
-                path.mkdir(parents=True)
-            except FileExistsError:
-                continue
-            except OSError as error:
-                raise UsageError(f"{path}: cannot make the run folder: {error.strerror}") from None
-            break
-        return cls.create(path)
 
     @classmethod
     def open(cls, place: Place) -> Self:
@@ -219,3 +208,17 @@ def _try_lock(file: BinaryIO, mode: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def _new_folder(name: str) -> Path:
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for number in itertools.count(1):
+        path = Path("runs", stem if number == 1 else f"{stem}-{number}")
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise UsageError(f"{path}: cannot make the run folder: {error.strerror}") from None
+        break
+    return path

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol, Self
 
 from icarus.runtime.errors import StorageFailed, UsageError
+from icarus.runtime.roles import of_role
 
 Place = str | os.PathLike[str]
 """A path or a URL, as a user gives it."""
@@ -98,6 +99,14 @@ class Location:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> Self:
+        folder, slash, _ = self.path.rpartition("/")
+        return replace(self, path=folder or slash or ".")
+
+    def of_role(self, role: str) -> Self:
+        return replace(self, path=of_role(self.path, role))
 
     @property
     def is_url(self) -> bool:

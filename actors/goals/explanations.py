@@ -52,7 +52,7 @@ class Explanations:
     def respond(self, row: int, view: View, queue: GoalQueue, surprises: Surprises, kind: int, is_acute: bool) -> float:
         """Returns the next step at which a verdict is due."""
         trials, is_acute = self._trials[row], is_acute and self.heeds_anomalies
-        if not (trials or surprises or is_acute):
+        if not (self._patterns and (trials or surprises or is_acute)):
             return math.inf
         troubles = self._hypotheses(view, surprises, is_acute)
         for trouble, trial in list(trials.items()):

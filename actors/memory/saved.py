@@ -4,8 +4,7 @@ import fcntl
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgpack
@@ -62,8 +61,7 @@ def read(path: Path | Location) -> Memory:
     try:
         encoded = path.read_bytes()
     except FileNotFoundError, IsADirectoryError:
-        place = Location.of(path) if isinstance(path, Path) else path
-        folder = replace(place, path=str(PurePath(place.path).parent))
+        folder = (Location.of(path) if isinstance(path, Path) else path).parent
         near = [
             path / "memory",
             *(folder / name for name in sorted(folder.names()) if name.startswith(f"{path.name}@")),

@@ -60,8 +60,9 @@ class Execution:
         self._views, self._patience = Views(agent, agents), agent.sections.planning.patience or PATIENCE
         self._all, self._chooses, self._width = [Progress() for _ in agents], agent.motives, len(agent.step_beliefs)
         memoized = self._views.memoized
-        self._expect, self._standing = memoized(expectations.expectation), memoized(expectations.standing)
-        self._surprises, self._lost = memoized(expectations.surprises), memoized(expectations.lost_preconditions)
+        self._expect, self._standing = memoized(expectations.expectation, few=True), memoized(expectations.standing)
+        self._surprises = memoized(expectations.surprises, few=True)
+        self._lost = memoized(expectations.lost_preconditions)
         self._request, self._numbered = memoized(_request), memoized(self._numbers_of)
         self._begun, self._is_fresh = set[int](), True
         self._withdrawn = set[int]()

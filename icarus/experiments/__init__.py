@@ -38,7 +38,7 @@ def reproduce(
         raise UsageError(f"there is no experiment {name!r}{did_you_mean(name, EXPERIMENTS)}")
     if type(repeats) is not int or not 1 <= repeats <= 1_000:
         raise UsageError(f"repeats: should be from 1 to 1,000, not {repeats!r}")
-    folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(Path(out))
+    folder = RunFolder.create(None if out is None else Path(out), name)
     findings = Findings(Path(folder.location.path))
     for module in EXPERIMENTS[name]:
         for part in importlib.import_module(f"{__name__}.{module}").PARTS:

@@ -28,7 +28,8 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON, a line for each problem.")] = False,
 ) -> None:
     """Find a plan for each problem."""
-    from icarus.knowledge.pddl.problems import problem_files
+    from icarus.knowledge.pddl.problems import problem_files, read_problem
+    from icarus.knowledge.pddl.syntax import text_of
     from icarus.planning.planner import Planner
 
     is_new = learn and memory and not (memory.exists() and memory.stat().st_size)
@@ -36,7 +37,7 @@ def plan(
     files = [file for problem in problems for file in problem_files(problem, domain)]
     if len(files) > 1:  # a mistake in the last should not come to light after hours
         for file in files:
-            planner.read(Path(file))
+            read_problem(text_of(Path(file), "the problem"), planner.domain)
     planner.prepare(learn=learn)
     if learn and planner.domain.tasks:
         raise UsageError(f"{domain}: is hierarchical, and --learn is for PDDL: the methods say what to do")

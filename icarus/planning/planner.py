@@ -54,16 +54,13 @@ class Planner:
         self._start, self._is_whole = dump, True
         self._given = {} if memory is None else {Path(memory).expanduser().resolve(): 0}
         """How many of the lessons each memory has."""
-        self._last: Plan | None = None
+        self._last: tuple[Plan, Problem] | None = None
         self._basis: Problem | None = None
 
     @property
     def cases(self) -> int:
         """How many choices of operator, made or rejected, it remembers."""
         return self._experience.library.count
-
-    def read(self, problem: Place) -> Problem:
-        return read_problem(text_of(problem, "the problem"), self.domain)
 
     def prepare(self, *, learn: bool = False) -> None:
         """Loads or compiles the kernels, which no limit covers. Planning does this if need be."""
@@ -91,10 +88,12 @@ class Planner:
         """For the last problem, `after` so many steps of its plan, with changed facts or another goal."""
         with self._lock:
             self.prepare(learn=learn)
-            began, last = time.perf_counter(), self._last
-            if last is None or not 0 <= after <= len(last.actions):
-                raise UsageError(f"after: the last plan has {len(last.actions)} steps" if last else "plan first")
-            problem, facts = last._posed, last._posed.facts
+            if self._last is None:
+                raise UsageError("plan first")
+            began, (last, posed) = time.perf_counter(), self._last
+            if not 0 <= after <= len(last.actions):
+                raise UsageError(f"after: the last plan has {len(last.actions)} steps")
+            problem, facts = posed, posed.facts
             if after:
                 universe = Universe(problem)
                 changing = universe.start
@@ -147,8 +146,9 @@ class Planner:
             self._is_whole = was_whole
         actions, self._basis = job.plan, job.basis
         seconds = time.perf_counter() - began
-        self._last = Plan(label, job.status, job.stage, job.expanded, seconds, job.reason, actions, problem, job.tasks)
-        return self._last
+        plan = Plan(label, job.status, job.stage, job.expanded, seconds, job.reason, actions, problem, job.tasks)
+        self._last = plan, problem
+        return plan
 
 
 def _listed(label: str, facts: Iterable[str | Atom]) -> Text:

@@ -76,8 +76,7 @@ def sweep(
         if out is not None and (Location.of(out) / SWEEP).exists():
             _check_sameness(folder := RunFolder.open(out), grid, settings, memories)
         else:
-            name = f"{Path(settings.agent).stem}-sweep"
-            folder = RunFolder.create_under(Path("runs"), name) if out is None else RunFolder.create(out)
+            folder = RunFolder.create(out, f"{Path(settings.agent).stem}-sweep")
             for name, content in {AGENT: text.encode(), **memories}.items():
                 (folder.location / name).write(content)
             settings.write(folder.location)

@@ -149,7 +149,7 @@ class _Worker:
         self._leaving.enter_context(shipment.settled(work, scratch, is_at_home=nodes.own().id == home))
         self._memory = Location.of(self._leaving.enter_context(shipment.private_folder(scratch))) / START
         for name, content in memories.items():
-            replace(self._memory, path=str(Path(self._memory.path).with_name(name))).write(content, durable=False)
+            (self._memory.parent / name).write(content, durable=False)
 
     def run(self, number: int) -> bytes | IcarusError | None:
         return self._work.run(number, self._memory, lambda: True)

@@ -120,9 +120,9 @@ def thinking() -> None:
     for agent in ("sorter", "blocks", "firefighter", "workshop"):
         run(agent, "packed", 1_000, 200)
     run("forager", "inline", 10, 1_000)
-    one = run("forager", "packed", 1_000, 500, "--cohorts", 1, name="`forager` in one cohort")
-    run("forager", "packed", 1_000, 500, peers=lambda: {"one cohort": one})
-    run("forager", "packed", 10_000, 100)
+    for agents, steps in ((1_000, 500), (10_000, 200)):
+        one = run("forager", "packed", agents, steps, "--cohorts", 1, name="`forager` in one cohort")
+        run("forager", "packed", agents, steps, peers={"one cohort": one}.copy)
 
 
 def forming_concepts() -> None:

@@ -26,12 +26,12 @@ def long_run(agent: str, agents: int) -> tuple[float, int, int]:
         return summary["agent_steps"] / summary["seconds"], size, (folder / "memory").stat().st_size
 
 
-print_row("agent", "split", "packed", "inline", f"packed, {STEPS:,} steps", "KB saved", "KB in use")
+print_row("agent", "split", "packed", "inline", f"packed, {STEPS:,} steps", "KB saved", "KB in use", "MB in all")
 for agent, world in WORLDS.items():
     arguments = agent, "--set", world, "--agents", AGENTS, "--steps", 1_000
     runs = [run(*arguments, "--layout", layout) for layout in ("split", "packed", "inline")]
     assert len({each["fingerprint"] for each in runs}) == 1
-    (rate, size, saved), (_, smaller, _) = long_run(agent, AGENTS), long_run(agent, AGENTS // 2)
+    (rate, size, saved), (_, larger, _) = long_run(agent, AGENTS), long_run(agent, 2 * AGENTS)
     rates = [*(each["agent_steps"] / each["seconds"] for each in runs), rate]
-    sizes = saved / AGENTS, (size - smaller) / (AGENTS // 2)
-    print_row(agent, *(f"{each:,.0f}" for each in rates), *(f"{each / 1e3:.0f}" for each in sizes))
+    sizes = saved / AGENTS, (larger - size) / AGENTS
+    print_row(agent, *(f"{each:,.0f}" for each in rates), *(f"{each / 1e3:.0f}" for each in sizes), size // 10**6)

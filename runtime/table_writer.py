@@ -63,11 +63,13 @@ class TableWriter:
 
 def _column(batches: list[Any]) -> Any:
     """Of arrays of numbers or flags, or of tuples of text."""
+    # `pyarrow.array` imports pandas, which takes longer than a short run, and would stall one in real time.
     if isinstance(batches[0], tuple):
-        return pyarrow.array(list(chain.from_iterable(batches)), pyarrow.string())
-    # `pyarrow.array` imports pandas, which takes longer than a short run.
-    values = np.concatenate(batches)
-    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    return pyarrow.Array.from_buffers(
-        pyarrow.from_numpy_dtype(values.dtype), len(values), [None, pyarrow.py_buffer(data)]
-    )
+        texts = list(map(str.encode, chain.from_iterable(batches)))
+        offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
+        kind, size, buffers = pyarrow.string(), len(texts), [offsets, b"".join(texts)]
+    else:
+        values = np.concatenate(batches)
+        kind, size = pyarrow.from_numpy_dtype(values.dtype), len(values)
+        buffers = [np.packbits(values, bitorder="little") if values.dtype == bool else values]
+    return pyarrow.Array.from_buffers(kind, size, [None, *map(pyarrow.py_buffer, buffers)])

@@ -78,7 +78,8 @@ def test_what_is_imported():
 import sys, icarus.cli
 assert not {"numpy", "pydantic"} & set(sys.modules)
 icarus.run("pole", layout="inline", steps=1)
-assert "ray" not in sys.modules
+icarus.run("firefighter", layout="inline", steps=20)  # its table of goals has text
+assert not {"ray", "pandas"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 

@@ -76,7 +76,8 @@ def run(
             for role in list(starts):
                 (file := folder.location / of_role(run_memory.START, role)).write(saved.encode(starts.pop(role), file))
             found = {"links": plan.graph.links, "can_be_replayed": plan.can_be_replayed}
-            plan.settings.changed(agents_by_role=counts, **found).write(folder.location)
+            texts = {role: binding.agent.file.text for role, binding in plan.bindings.items() if role}
+            plan.settings.changed(agents_by_role=counts, role_files=texts, **found).write(folder.location)
             launch(plan, folder, lock, None, progress=progress, detach=detach, on_start=on_start)
     if render is not None:
         from icarus.explaining.animation import render as animate

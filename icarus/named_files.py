@@ -10,6 +10,7 @@ from icarus.environments.makers import words_of
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.pddl.problems import problem_files
 from icarus.knowledge.planning_options import is_text
+from icarus.runtime.paths import user_path
 from icarus.runtime.user_code import modules_named
 
 
@@ -35,8 +36,8 @@ def named_files(agent: Agent) -> set[Path]:
 
 def _paths(folder: Path, names: list[Any]) -> Iterator[Path]:
     for name in (name for name in names if isinstance(name, str) and name and not is_text(name)):
-        with suppress(OSError, ValueError, RuntimeError):  # it is no path at all
-            if (path := folder / Path(name).expanduser()).exists():
+        with suppress(OSError, ValueError):  # it is no path at all
+            if (path := folder / user_path(name)).exists():
                 yield path
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from icarus import agents as agent_files
 from icarus.knowledge.agent_file import read_text
 from icarus.knowledge.planning_options import with_absolute_paths
+from icarus.runtime.paths import user_path
 from icarus.runtime.storage import Place
 from icarus.settings import DEFAULT_STEPS, Settings, digest
 
@@ -19,7 +20,7 @@ def request(
     **options: Any,
 ) -> tuple[Settings, str]:
     """With the agent's text."""
-    path = agent_files.find(Path(agent).expanduser())
+    path = agent_files.find(user_path(agent))
     text = read_text(path)
     settings = Settings.checked(
         agent=str(Path(agent)),

@@ -1,6 +1,6 @@
 """A run's saved memories: the one that it starts from, and the one that it leaves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from icarus.runtime import cluster
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError
 from icarus.runtime.module import section_of
-from icarus.runtime.roles import of_role
+from icarus.runtime.roles import of_role, split_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder
 from icarus.runtime.storage import Location
 
@@ -32,12 +32,18 @@ class OfNoUse(UsageError):
 
 def open_starts(path: Location, bindings: Mapping[str, Binding], worlds: int) -> dict[str, Memory]:
     """By role. Of a team's memories, which have the roles after their name, there must be at least one."""
-    paths = {role: path.of_role(role) for role in bindings}
-    found = {role: own for role, own in paths.items() if own.exists()} or paths
+    if not (found := _of_roles(path, bindings) if "" not in bindings else {"": path}):
+        near = path / EXPORT, path.parent / split_role(path.name)[0]
+        hint = next((f"; did you mean {each}?" for each in near if _of_roles(each, bindings)), "")
+        raise UsageError(f"{path}: a team needs memories of this name with @ROLE after it, and there are none{hint}")
     return {
         role: _open_start(own, bindings[role].agent, worlds * bindings[role].agents_per_world)
         for role, own in found.items()
     }
+
+
+def _of_roles(path: Location, roles: Iterable[str]) -> dict[str, Location]:
+    return {role: own for role in roles if (own := path.of_role(role)).exists()}
 
 
 def _open_start(path: Location, agent: Agent, agents: int) -> Memory:

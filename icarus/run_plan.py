@@ -107,7 +107,7 @@ class RunPlan:
 def resolved(settings: Settings, text: str) -> Iterator[dict[str, Agent]]:
     """By role. The user's own Python can be imported for as long as this is open."""
     with importable(folder := settings.folder_of_code):
-        files = files_by_role(text, settings.agent, folder, settings.overrides)
+        files = files_by_role(text, settings.agent, folder, settings.overrides, settings.role_files)
         yield {role: resolve(file) for role, file in files.items()}
 
 

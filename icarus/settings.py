@@ -53,6 +53,8 @@ class Settings(BaseModel):
     agent: str
     """The agent as the user named it."""
     agent_sha256: str
+    role_files: dict[str, str] = {}
+    """The texts of a team's, once its run has begun."""
     code_folder: str | None
     """Where the agent file lay, unless it is built in."""
     code_folder_from_run: str | None = None

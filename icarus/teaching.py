@@ -11,6 +11,7 @@ from icarus.environments.binding import Binding
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.arm import LINE
 from icarus.runtime.errors import did_you_mean
+from icarus.runtime.paths import user_path
 
 
 def taught(binding: Binding, memory: Memory | None) -> Binding:
@@ -30,7 +31,7 @@ def _schemas_of(agent: Agent, memory: Memory | None) -> list[Shown]:
     schemas: list[Shown] = []
     for index, skill in enumerate(agent.sections.skills):
         with agent.file.at("skills", index, "file"):
-            path = (agent.file.folder or Path()) / Path(skill.file or "").expanduser()
+            path = (agent.file.folder or Path()) / user_path(skill.file or "")
             schemas += (
                 [through(skill.name, np.array(skill.path, float))]
                 if skill.path

@@ -29,6 +29,7 @@ class AgentFile:
     """Where the modules that it names may lie."""
     table: dict[str, Any]
     overridden: tuple[tuple[Key, ...], ...]
+    text: str = ""
     team: AgentFile | None = None
     of_team: frozenset[tuple[Key, ...]] = frozenset()
     """The places that come from the team's file."""
@@ -110,7 +111,7 @@ def parse(text: str, label: str, folder: Path | None, overrides: Mapping[str, An
             overridden.append(_override(table, key.split("."), copy.deepcopy(value)))
         except UsageError as error:
             raise UsageError(f"{label}: cannot set {key}: {error}") from None
-    return AgentFile(label, folder, table, tuple(overridden))
+    return AgentFile(label, folder, table, tuple(overridden), text)
 
 
 def parse_override(assignment: str) -> tuple[str, Any]:

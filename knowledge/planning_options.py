@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from icarus.runtime.paths import user_path
+
 TIME_LIMIT = 60.0
 """In seconds."""
 MEMORY_LIMIT = 4_000.0
@@ -23,7 +25,7 @@ def is_text(source: object) -> bool:
 
 def with_absolute_paths(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """A path in an agent file starts from that file's folder, but one in an override from the current one."""
-    return with_paths(overrides, lambda path: path.expanduser().absolute())
+    return with_paths(overrides, lambda path: user_path(path).absolute())
 
 
 def with_paths(overrides: Mapping[str, Any], change: Callable[[Path], Path]) -> dict[str, Any]:

@@ -8,9 +8,11 @@ from icarus.runtime.run_folder import Status
 
 class Gauges:
     def __init__(self, job: Job) -> None:
+        run = str(job.folder.location).encode("ascii", "backslashreplace").decode()  # Ray takes no other letters
+
         def gauge(name: str, description: str, *tags: str) -> Gauge:
             made = Gauge(f"icarus_{name}", description, ("run", *tags))
-            made.set_default_tags({"run": str(job.folder.location)})
+            made.set_default_tags({"run": run})
             return made
 
         self._steps = gauge("steps", "Steps that every cohort still at work has taken")

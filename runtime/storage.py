@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol, Self
 
 from icarus.runtime.errors import StorageFailed, UsageError
+from icarus.runtime.paths import user_path
 from icarus.runtime.roles import of_role
 
 Place = str | os.PathLike[str]
@@ -81,7 +82,7 @@ class Location:
         if not is_url and scheme.lower().startswith("s3:"):
             raise UsageError(f"{place}: a URL is text with two slashes, as in s3://bucket/folder")
         if not is_url or scheme.lower() == "file":
-            return cls(str(Path(rest if is_url else place).expanduser()))
+            return cls(str(user_path(rest if is_url else place)))
         if scheme.lower() != "s3" or not rest.strip("/"):
             raise UsageError(f"{place}: should be a path, or a URL such as s3://bucket/folder")
         if "@" in rest.partition("/")[0] or "?" in rest:
@@ -103,7 +104,7 @@ class Location:
     @property
     def parent(self) -> Self:
         folder, slash, _ = self.path.rpartition("/")
-        return replace(self, path=folder or slash or ".")
+        return self if folder == "s3:/" else replace(self, path=folder or slash or ".")
 
     def of_role(self, role: str) -> Self:
         return replace(self, path=of_role(self.path, role))

@@ -135,6 +135,9 @@ def test_replanning():
     assert planner.replan(add=[("hand-empty",)], goal="(holding b2)").steps[-1].split()[1].strip(")") == "b2"
     with pytest.raises(UsageError, match=r"add: line 1, column 8: unknown object 'b9'"):
         planner.replan(add="(clear b9)")
+    for name, value in {"after": 1.5, "remove": [("on", 1, 2)], "goal": 3}.items():
+        with pytest.raises(UsageError, match=f"{name}: should be"):
+            planner.replan(**{name: value})
 
 
 WIDE = """(define (domain wide) (:predicates (p ?a ?b ?c ?d ?e) (done) (never ?a ?b ?c ?d ?e ?f))

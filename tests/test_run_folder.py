@@ -112,3 +112,10 @@ def test_a_run_that_cannot_fit_in_memory_is_refused(run):
 def test_a_bad_option_is_named(run, option):
     with pytest.raises(icarus.UsageError, match=f"^{next(iter(option))}: should be"):
         run("pole", **option)
+
+
+@pytest.mark.parametrize("name", ["résultats 結果", "~no-such-user"])
+def test_a_folder_may_have_any_name(cli, name):
+    done = cli("run", "pole", "--steps", 5, "--layout", "packed", "--out", name)
+    assert done.returncode == 0, done.stderr
+    assert icarus.load(Path.cwd() / name).agent_steps == 5

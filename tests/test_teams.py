@@ -66,6 +66,8 @@ def test_agents_join_and_leave_in_their_roles(run, team, layout):
 def test_resuming_at_any_step_changes_nothing(run, team):
     icarus.check(team)
     whole, result = run(team, agents=8, episodes=2), run(team, agents=8, episodes=2, steps=1)
+    for file in team.parent.glob("*.toml"):  # the run has its own copies
+        file.write_text(file.read_text().replace("2 * tip", "tip"))
     for steps in (3, 4, 8, 9, 12, 18, 30):
         result = icarus.resume(result.folder, steps=steps, cohorts=1 + steps % 2)
     assert (result.fingerprint, result.metrics) == (whole.fingerprint, whole.metrics)
@@ -77,6 +79,9 @@ def test_each_role_has_its_own_overrides_and_memory(run, team):
     assert first.metrics["mean_return@waiter"] == 12
     assert [path.name for path in first.folder.glob("memory*")] == ["memory@cook"]
     assert (run(team, steps=5, memory=first.folder / "memory").folder / "start.memory@cook").exists()
+    for slip in (first.folder, first.folder / "memory@cook"):
+        with pytest.raises(icarus.UsageError, match=r"did you mean .*/memory\?"):
+            run(team, steps=5, memory=slip)
 
 
 def test_a_team_in_real_time(team, run, shared_ray):

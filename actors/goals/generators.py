@@ -15,6 +15,7 @@ from icarus.knowledge.logic import Atom, Domain, written
 from icarus.knowledge.planning import misfit
 from icarus.knowledge.schema import GeneratorSection
 from icarus.runtime.errors import UsageError, did_you_mean
+from icarus.runtime.paths import user_path
 
 _MOST_PROPOSALS = 100
 _trained = lru_cache(16)(train)
@@ -46,9 +47,7 @@ def proposals(tree: TFTree, view: View) -> tuple[str, tuple[str, ...]]:
 
 def _tree_for(section: GeneratorSection, folder: Path, stored: Mapping[str, Any] | None) -> TFTree | None:
     if examples := section.examples:
-        return _trained(
-            tuple(read_examples(folder / Path(examples).expanduser() if isinstance(examples, str) else examples))
-        )
+        return _trained(tuple(read_examples(folder / user_path(examples) if isinstance(examples, str) else examples)))
     if stored is None:
         return None
     if section.name not in stored:

@@ -19,6 +19,7 @@ from icarus.knowledge.planning import step_names
 from icarus.knowledge.planning_options import is_text
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.module import Array, Rows, restore_arrays
+from icarus.runtime.paths import user_path
 from icarus.runtime.randomness import draws
 
 _OPTIONS = ("failure", "length")
@@ -113,9 +114,9 @@ def maker(agent: Agent) -> Callable[[range, int], Environment]:
         domain = read_domain(text_of(str(section.domain), "the domain", folder))
         if domain.tasks:
             raise UsageError("is hierarchical; give the world in PDDL, and the methods and tasks under [planning]")
-    problems, own = [], None if is_text(section.domain) else folder / Path(str(section.domain)).expanduser()
+    problems, own = [], None if is_text(section.domain) else folder / user_path(str(section.domain))
     for index, source in enumerate(section.problems):
         with file.at("environment", "problems", index):
-            sources = [source] if is_text(source) else problem_files(str(folder / Path(source).expanduser()), own)
+            sources = [source] if is_text(source) else problem_files(str(folder / user_path(source)), own)
             problems += [read_problem(text_of(each, "the problem"), domain) for each in sources]
     return partial(PddlWorld, problems=problems, **section.options)

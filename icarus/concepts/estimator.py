@@ -4,7 +4,6 @@ import inspect
 import threading
 from collections.abc import Collection, Mapping
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from icarus.concepts.recognition import recognise
 from icarus.knowledge.concept_options import ACUITY, CUTOFF
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.module import Array
+from icarus.runtime.paths import user_path
 
 if TYPE_CHECKING:
     import pandas
@@ -136,18 +136,18 @@ class Concepts:
         from icarus.concepts.picture import draw
 
         with self._lock:
-            draw(outline(self._hierarchy(), depth), Path(path).expanduser())
+            draw(outline(self._hierarchy(), depth), user_path(path))
 
     def save(self, path: Place) -> None:
         """Replaces the concepts in that memory, and keeps whatever else it holds."""
         with self._lock:
-            storage.replace_concepts(Path(path).expanduser(), self._learner.forest)
+            storage.replace_concepts(user_path(path), self._learner.forest)
 
     @classmethod
     def load(cls, path: Place, target: str = "class", *, agent: int | None = None, **options: Any) -> Self:
         """Of a run with private memories, that of one `agent`, or else all pooled. It runs no code from the file."""
         changed = {name: options.pop(name) for name in ("acuity", "cutoff", "weights") if name in options}
-        forest = storage.open_concepts(Path(path).expanduser(), agent, **changed)
+        forest = storage.open_concepts(user_path(path), agent, **changed)
         options.setdefault("regression", target in forest.vocabulary.columns)
         concepts = cls(target, acuity=forest.acuity, cutoff=forest.cutoff, weights=forest.vocabulary.weights, **options)
         concepts._learned = Learner(forest, concepts._nominal_names())

@@ -11,6 +11,7 @@ from icarus.actors.memory.tf_tree import TFTree, situation_of
 from icarus.knowledge.examples import Example, check_arities, read_examples, read_state
 from icarus.knowledge.logic import Atom, written
 from icarus.runtime.errors import UsageError, did_you_mean
+from icarus.runtime.paths import user_path
 
 Place = str | PathLike[str]
 Examples = Place | Iterable[Any]
@@ -35,7 +36,7 @@ class GoalTree:
     @classmethod
     def load(cls, memory: Place, name: str | None = None) -> Self:
         """The name may be left out if the memory holds one tree."""
-        trees = stored_trees(path := Path(memory).expanduser())
+        trees = stored_trees(path := user_path(memory))
         if name not in trees and (name is not None or len(trees) > 1):
             cause = "holds several goal trees" if name is None else f"has no goal tree {name!r}"
             raise UsageError(f"{path}: {cause}{did_you_mean(name or '', trees)}")
@@ -47,7 +48,7 @@ class GoalTree:
         """Creates or extends the memory. It takes the place of a tree of that name."""
         if not (isinstance(name, str) and name):
             raise UsageError("a goal tree needs a name")
-        with saved.locked(path := Path(memory).expanduser()):
+        with saved.locked(path := user_path(memory)):
             before = saved.read_if_any(path)
             saved.write(path, before._replace(goals={**before.goals, name: self._tree.dump()}))
 
@@ -93,5 +94,5 @@ def stored_trees(memory: Path) -> dict[str, Any]:
 
 
 def _read(examples: Examples, **options: Any) -> list[Example]:
-    source = Path(examples).expanduser() if isinstance(examples, str | PathLike) else examples
+    source = user_path(examples) if isinstance(examples, str | PathLike) else examples
     return read_examples(source, **options)

@@ -3,8 +3,8 @@
 import threading
 import time
 from collections.abc import Iterable
+from numbers import Integral
 from os import PathLike
-from pathlib import Path
 
 from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Cases, Library, fullest
@@ -21,6 +21,7 @@ from icarus.knowledge.pddl.syntax import Text, text_of
 from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT, is_text
 from icarus.planning.plans import Plan
 from icarus.runtime.errors import UsageError
+from icarus.runtime.paths import user_path
 
 Place = str | PathLike[str]
 _WORK_TO_LEARN = 5_000_000
@@ -45,14 +46,14 @@ class Planner:
         self.time_limit, self.memory_limit = time_limit, memory_limit
         self._solver, self._lock = Solver(read_domain(text_of(domain, "the domain"))), threading.RLock()
         self.domain = self._solver.domain
-        stored = None if memory is None else saved.read(Path(memory).expanduser()).plans.get(self.domain.name)
+        stored = None if memory is None else saved.read(user_path(memory)).plans.get(self.domain.name)
         if agent is not None and not (stored and 0 <= agent < len(stored.of_agent)):
             raise UsageError(f"{memory}: has no plan cases of agent {agent}")
         dump = stored.libraries[stored.for_agent(agent)] if stored and agent is not None else fullest(stored)
         self._experience = Experience(self._solver.words, Library.load(dump))
         self._lessons: list[Cases] = []
         self._start, self._is_whole = dump, True
-        self._given = {} if memory is None else {Path(memory).expanduser().resolve(): 0}
+        self._given = {} if memory is None else {user_path(memory).resolve(): 0}
         """How many of the lessons each memory has."""
         self._last: tuple[Plan, Problem] | None = None
         self._basis: Problem | None = None
@@ -82,7 +83,7 @@ class Planner:
         after: int = 0,
         add: Iterable[str | Atom] = (),
         remove: Iterable[str | Atom] = (),
-        goal: str | None = None,
+        goal: str | Atom | None = None,
         learn: bool = False,
     ) -> Plan:
         """For the last problem, `after` so many steps of its plan, with changed facts or another goal."""
@@ -91,8 +92,8 @@ class Planner:
             if self._last is None:
                 raise UsageError("plan first")
             began, (last, posed) = time.perf_counter(), self._last
-            if not 0 <= after <= len(last.actions):
-                raise UsageError(f"after: the last plan has {len(last.actions)} steps")
+            if not (isinstance(after, Integral) and 0 <= after <= len(last.actions)):
+                raise UsageError(f"after: should be 0 to the last plan's {len(last.actions)} steps, not {after!r}")
             problem, facts = posed, posed.facts
             if after:
                 universe = Universe(problem)
@@ -103,12 +104,12 @@ class Planner:
             added, removed = (read_facts(_listed(*each), problem) for each in (("add", add), ("remove", remove)))
             problem = problem._replace(facts=facts - removed | added)
             if goal is not None:
-                problem = problem._replace(goal=read_goal(Text("goal", goal), problem))
+                problem = problem._replace(goal=read_goal(_listed("goal", [goal]), problem))
             return self._solve(last.problem, problem, began, learn)
 
     def save(self, path: Place) -> None:
         """Adds what it has learned to that memory's cases, so no writer undoes another. One with none gets all."""
-        target = Path(path).expanduser()
+        target = user_path(path)
         with self._lock, saved.locked(target):
             memory, given = saved.read_if_any(target), self._given.get(target.resolve())
             stored = memory.plans.get(self.domain.name)
@@ -153,4 +154,7 @@ class Planner:
 
 def _listed(label: str, facts: Iterable[str | Atom]) -> Text:
     listed = [facts] if isinstance(facts, str) else facts
-    return Text(label, "\n".join(each if isinstance(each, str) else written(each) for each in listed))
+    try:
+        return Text(label, "\n".join(each if isinstance(each, str) else written(each) for each in listed))
+    except TypeError:
+        raise UsageError(f"{label}: should be PDDL text, or tuples of names, not {facts!r:.80}") from None

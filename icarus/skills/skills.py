@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from icarus.knowledge.agent_file import AgentFile
 from icarus.knowledge.arm import FARTHEST, ArmSection
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.module import Array
+from icarus.runtime.paths import user_path
 from icarus.skills.trajectories import observed, read_trajectories
 
 Place = str | PathLike[str]
@@ -44,7 +44,7 @@ class Skills:
         if not isinstance(arm, Mapping | None):
             raise UsageError('arm: should be like {"joints": [...]}')
         self._section = None if arm is None else AgentFile("arm", None, dict(arm), ()).checked(ArmSection)
-        stored = saved.Memory() if memory is None else saved.read(Path(memory).expanduser())
+        stored = saved.Memory() if memory is None else saved.read(user_path(memory))
         self._schemas = [Schema(*each) for each in stored.movements]
         self._practice = self._section and stored.practice.get(skills.arm_key(self._section))
         self._maeander: Maeander | None = None
@@ -98,7 +98,7 @@ class Skills:
 
     def save(self, memory: Place) -> None:
         """Creates or extends the memory. Its practice with this arm is replaced, if this has any."""
-        with saved.locked(path := Path(memory).expanduser()):
+        with saved.locked(path := user_path(memory)):
             before, own = saved.read_if_any(path), self._practised()
             practice = {**before.practice, **({skills.arm_key(self._section): own} if self._section and own else {})}
             movements = skills.distinct([*before.movements, *self._schemas])
@@ -139,7 +139,7 @@ def perform(maeander: Maeander, numbers: Array, targets: Array, angles: Array) -
 
 def _movements(trajectory: Any, skill: str | None, times: ArrayLike | None) -> Sequence[Schema]:
     if isinstance(trajectory, str | PathLike):
-        return read_trajectories(Path(trajectory).expanduser(), skill)
+        return read_trajectories(user_path(trajectory), skill)
     return [observed(str(skill), trajectory, times)]
 
 

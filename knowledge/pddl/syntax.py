@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from icarus.knowledge.planning_options import is_text
 from icarus.runtime.errors import UsageError, did_you_mean, printable
+from icarus.runtime.paths import user_path
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 100
@@ -39,7 +40,7 @@ def text_of(source: str | PathLike[str], label: str, folder: Path = Path()) -> T
         return Text(label, str(source).removeprefix("\ufeff"))
     if not isinstance(source, str | PathLike):
         raise UsageError(f"{label} must be a path or text, not a {type(source).__name__}")
-    return Text.of_file(folder / Path(source).expanduser())
+    return Text.of_file(folder / user_path(source))
 
 
 class Group(list["str | Group"]):

@@ -13,6 +13,7 @@ from icarus.runtime import cluster
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.layouts import Layout
+from icarus.runtime.paths import user_path
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import EXPORT_DUE, RunFolder, Status
 from icarus.runtime.storage import Location, Place
@@ -64,7 +65,7 @@ def run(
         if render is not None:
             from icarus.explaining.animation import check_request
 
-            check_request(Path(render), plan.can_be_replayed)
+            check_request(user_path(render), plan.can_be_replayed)
             if detach:
                 raise UsageError("render: cannot go with detach; use `icarus render` when the run has ended")
         counts = {role: plan.worlds * binding.agents_per_world for role, binding in plan.bindings.items()}
@@ -173,7 +174,7 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None, address: 
 
 def new(name: Place, *, template: str | None = None) -> Path:
     """Copies a built-in agent to NAME.toml: `template`, or the one of that name, or else `cartpole`."""
-    path = Path(name) if Path(name).suffix == ".toml" else Path(f"{name}.toml")
+    path = user_path(name if Path(name).suffix == ".toml" else f"{name}.toml")
     if not Path(name).stem:
         raise UsageError("the new agent needs a name")
     template = template or (path.stem if path.stem in agent_files.BUILT_IN else "cartpole")

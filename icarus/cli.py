@@ -24,6 +24,7 @@ from icarus.commands import (
     SetOption,
     StepsOption,
     parsed,
+    path_option,
     resume_command,
     stdout_reserved,
 )
@@ -89,7 +90,7 @@ def run(
     address: AddressOption = None,
     detach: DetachOption = False,
     trace: Annotated[list[int] | None, typer.Option(metavar="AGENT", help="Record every step of this agent.")] = None,
-    render: Annotated[Path | None, typer.Option(help="Write an animation of agent 0, as .gif, .webp or .png.")] = None,
+    render: Annotated[Path | None, path_option("Write an animation of agent 0, as .gif, .webp or .png.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run copies of an agent."""
@@ -202,6 +203,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal's encoding may lack a user's letters
     try:
+        Path.cwd()
+    except FileNotFoundError:
+        sys.exit("error: the current folder has been deleted; change to another")
+    try:
         app(prog_name="icarus")
     except IcarusError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -210,6 +215,8 @@ def main() -> None:
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
             os._exit(error.exit_code)  # Ray has lost its head, and would crash as Python ends
         sys.exit(error.exit_code)
+    except OSError as error:  # such as a full disk under standard output
+        sys.exit(f"error: {error}")
     finally:
         # Taking numba apart is a fifth of a short command. A user's objects may have files to close, though.
         if all(name.startswith("icarus.") for name in user_code.imported):

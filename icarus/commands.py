@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from icarus.runtime.paths import user_path
+
 INTERRUPTED = 130
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help="An agent file, or a built-in agent's name.")]
@@ -21,6 +23,19 @@ SetOption = Annotated[
 AddressOption = Annotated[
     str | None, typer.Option(help="A running Ray to use, as HOST:PORT or auto.  [default: a private one]")
 ]
+
+
+def path_option(text: str) -> Any:
+    """A shell leaves the `~` in `--memory=~/file` as it is."""
+    return typer.Option(help=text, callback=_expanded)
+
+
+def path_argument(name: str, text: str) -> Any:
+    return typer.Argument(metavar=name, help=text, callback=_expanded)
+
+
+def _expanded(given: Path | None) -> Path | None:
+    return given and user_path(given)
 
 
 def resume_command(folder: Path | str) -> str:

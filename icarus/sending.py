@@ -23,7 +23,7 @@ def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | None, priori
         raise UsageError(f"{agent.file.label}: only an agent that chooses its goals takes one; add a [goals] section")
     if not (isinstance(priority, Real) and agent.motives.section.forget < priority <= MAX_PRIORITY):
         raise UsageError(f"priority: should be above goals.forget and at most {MAX_PRIORITY:g}, not {priority!r}")
-    agents = [agents] if isinstance(agents, int) else agents
+    agents = [agents] if isinstance(agents, Integral) else agents
     count, numbers = settings.agents_by_role[role], None if agents is None else list(agents)
     for number in (each for each in numbers or () if not (isinstance(each, Integral) and 0 <= each < count)):
         raise UsageError(f"agents: are numbered from 0 to {count - 1:,}, so there is no {number!r}")

@@ -97,7 +97,7 @@ class Expressions:
         except ValueError, RecursionError, MemoryError:
             raise UsageError(f"cannot read {text!r}") from None
         try:
-            return self._read(tree.body, 0)
+            return self._read(_as_spelled(tree.body, text), 0)
         except UsageError as error:
             raise UsageError(f"in {text[:200]!r}{'...' * (len(text) > 200)}: {error}") from None
 
@@ -253,3 +253,14 @@ def _refusal(tree: ast.expr, operator: ast.AST | None = None) -> UsageError:
     if hint:
         return UsageError(f"this operator is not allowed; did you mean {hint!r}?")
     return UsageError(f"column {tree.col_offset + 1}: only numbers, names, operators and function calls are allowed")
+
+
+def _as_spelled(tree: ast.expr, line: str) -> ast.expr:
+    """Python's parser normalises names, and so takes the keyboard's µ for a Greek letter."""
+    encoded = line.encode()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = encoded[node.col_offset : node.end_col_offset].decode()
+        elif isinstance(node, ast.Attribute):
+            node.attr = encoded[node.value.end_col_offset : node.end_col_offset].decode().rpartition(".")[2].strip()
+    return tree

@@ -101,3 +101,11 @@ def test_a_users_file_that_is_left_open_is_written_out(cli):
     Path("noted.py").write_text(source + "    notes = open('notes.txt', 'w')\n    notes.write('kept')\n")
     assert not cli("check", "cartpole", "--set", "environment={ world = 'noted:Noted' }").returncode
     assert Path("notes.txt").read_text() == "kept"
+
+
+def test_a_tilde_that_the_shell_has_left_is_the_home_folder(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    Path("things.csv").write_text("colour,size\nred,1\nblue,2\n")
+    assert cli("concepts", "learn", "things.csv", "--memory=~/memory").returncode == 0
+    assert cli("concepts", "show", "--memory=~/memory", "--picture=~/tree.svg").returncode == 0
+    assert (home / "memory").exists() and (home / "tree.svg").exists() and not Path("~").exists()

@@ -127,3 +127,9 @@ def test_any_text_gives_a_result_or_a_usage_error(source):
     except UsageError:
         return
     assert numbers.shape == (len(READINGS),)
+
+
+def test_a_name_is_taken_as_it_is_spelled():
+    micro, mu = "\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}"
+    values, _ = evaluate(f"({micro}) - 2 * {mu}", **{micro: "a", mu: "b"})
+    assert (values == READINGS[:, 0] - 2 * READINGS[:, 1]).all()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from icarus.commands import JsonOption
+from icarus.commands import JsonOption, path_argument, path_option
 from icarus.runtime.errors import UsageError, did_you_mean, printable
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Form concepts from a file, without an agent.", no_args_is_help=True, rich_markup_mode=None)
 
-FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="Instances, as CSV, JSON Lines or Parquet.")]
-MemoryOption = Annotated[Path, typer.Option(help="A saved memory.")]
+FileArgument = Annotated[Path, path_argument("FILE", "Instances, as CSV, JSON Lines or Parquet.")]
+MemoryOption = Annotated[Path, path_option("A saved memory.")]
 AgentOption = Annotated[int | None, typer.Option(help="Whose private memory to use.  [default: all, pooled]")]
 Names = list[str] | None
 
@@ -27,7 +27,7 @@ Names = list[str] | None
 @app.command()
 def learn(
     file: FileArgument,
-    memory: Annotated[Path, typer.Option(help="The memory to create or extend.")],
+    memory: Annotated[Path, path_option("The memory to create or extend.")],
     nominal: Annotated[Names, typer.Option(metavar="NAME", help="An attribute whose numbers are only names.")] = None,
     ignore: Annotated[Names, typer.Option(metavar="NAME", help="An attribute to leave out.")] = None,
     acuity: Annotated[float | None, typer.Option(help="The least difference that matters.  [default: 0.5]")] = None,
@@ -107,7 +107,7 @@ def show(
     memory: MemoryOption,
     depth: Annotated[int, typer.Option(min=0, max=100, help="Levels below the root.")] = 2,
     attribute: Annotated[str | None, typer.Option(help="An attribute to show for every concept.")] = None,
-    picture: Annotated[Path | None, typer.Option(help="Also draw it, as SVG, PNG or PDF.")] = None,
+    picture: Annotated[Path | None, path_option("Also draw it, as SVG, PNG or PDF.")] = None,
     agent: AgentOption = None,
     as_json: JsonOption = False,
 ) -> None:

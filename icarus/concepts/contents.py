@@ -1,6 +1,5 @@
 """What a saved memory holds, for showing."""
 
-from pathlib import Path
 from typing import Any
 
 from icarus.actors.memory import cases, know_how, saved, saved_charts, statistics
@@ -8,6 +7,7 @@ from icarus.actors.memory.hierarchies import OBJECTS, PARTS
 from icarus.actors.memory.reading import Hierarchy
 from icarus.concepts import outline, storage
 from icarus.runtime.errors import UsageError, did_you_mean, printable
+from icarus.runtime.paths import user_path
 from icarus.runtime.storage import Location, Place
 
 
@@ -63,7 +63,7 @@ class Memory:
 
         if not self._content.hierarchies:
             raise UsageError(f"{self._path}: holds no concepts")
-        draw(self.trees, Path(path))
+        draw(self.trees, user_path(path))
 
     def __repr__(self) -> str:
         concepts = [outline.as_text(self.trees)] * bool(self._content.hierarchies)

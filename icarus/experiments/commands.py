@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from icarus import experiments
-from icarus.commands import JsonOption
+from icarus.commands import JsonOption, path_option
 
 _VERDICTS = {True: "holds", False: "DOES NOT HOLD", None: ""}
 
 
 def reproduce(
     name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(experiments.EXPERIMENTS)}.")],
-    out: Annotated[Path | None, typer.Option(help="For tables and plots.  [default: a new folder under runs/]")] = None,
+    out: Annotated[Path | None, path_option("For tables and plots.  [default: a new folder under runs/]")] = None,
     repeats: Annotated[int, typer.Option(help="Fewer are quicker, and less sure.")] = experiments.REPEATS,
     as_json: JsonOption = False,
 ) -> None:

@@ -11,6 +11,7 @@ from icarus.environments.worlds.canvas import font
 from icarus.explaining.explanation import Explanation, shown
 from icarus.explaining.replay import Frame, history_of
 from icarus.runtime.errors import UsageError, printable
+from icarus.runtime.paths import user_path
 from icarus.runtime.storage import Location, Place
 
 STEPS, MAX_STEPS = 500, 2_000
@@ -23,7 +24,7 @@ def render(
 ) -> Path:
     """Writes an animation of an agent, by default of its last steps. It imports the Python that the agent names."""
     with history_of(run, role) as history:
-        check_request(path := Path(file), history.settings.can_be_replayed)
+        check_request(path := user_path(file), history.settings.can_be_replayed)
         own = history.steps_of(agent) if start is not None else range(history.last_step(agent) + 1)
         if not (frames := history.replayed({agent: window(own, start, steps)}, draw=fitted)[agent]):
             raise UsageError(f"start: the world of agent {agent:,} had ended by then; give an earlier one")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from icarus.commands import JsonOption, RunArgument, stdout_reserved
+from icarus.commands import JsonOption, RunArgument, path_argument, stdout_reserved
 
 AgentOption = Annotated[int, typer.Option(help="Which agent, counting from 0.")]
 RoleOption = Annotated[str | None, typer.Option(help="In a team, the agent's role.")]
@@ -32,7 +32,7 @@ def explain(
 
 def render(
     run: RunArgument,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .gif, .webp or .png file.")],
+    file: Annotated[Path, path_argument("FILE", "A .gif, .webp or .png file.")],
     agent: AgentOption = 0,
     start: Annotated[int | None, typer.Option(help="The first step.  [default: so that it ends with the last]")] = None,
     steps: Annotated[int, typer.Option(help="How many.")] = 500,

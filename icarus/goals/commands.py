@@ -8,20 +8,20 @@ from typing import Annotated
 
 import typer
 
-from icarus.commands import JsonOption
+from icarus.commands import JsonOption, path_argument, path_option
 from icarus.runtime.errors import printable
 
 app = typer.Typer(help="Learn to generate goals from examples.", no_args_is_help=True, rich_markup_mode=None)
 
-FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="States and their goals, as JSON Lines.")]
-MemoryOption = Annotated[Path, typer.Option(help="A saved memory.")]
+FileArgument = Annotated[Path, path_argument("FILE", "States and their goals, as JSON Lines.")]
+MemoryOption = Annotated[Path, path_option("A saved memory.")]
 NameOption = Annotated[str | None, typer.Option(help="Which tree, if it holds several.")]
 
 
 @app.command()
 def learn(
     file: FileArgument,
-    memory: Annotated[Path | None, typer.Option(help="The memory to create or extend.")] = None,
+    memory: Annotated[Path | None, path_option("The memory to create or extend.")] = None,
     name: Annotated[str | None, typer.Option(help="That of the generator.  [default: the file's]")] = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from icarus.commands import path_argument, path_option
 from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT
 from icarus.runtime.errors import UsageError, printable
 
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
 
 
 def plan(
-    domain: Annotated[Path, typer.Argument(metavar="DOMAIN", help="A PDDL or HDDL domain.")],
+    domain: Annotated[Path, path_argument("DOMAIN", "A PDDL or HDDL domain.")],
     problems: Annotated[list[str], typer.Argument(metavar="PROBLEM...", help="Its problems, or folders of them.")],
-    memory: Annotated[Path | None, typer.Option(help="A saved memory, to recall from.")] = None,
+    memory: Annotated[Path | None, path_option("A saved memory, to recall from.")] = None,
     learn: Annotated[
         bool, typer.Option("--learn", help="Learn from each plan, and create or extend the memory.")
     ] = False,

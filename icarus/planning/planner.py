@@ -83,7 +83,7 @@ class Planner:
         after: int = 0,
         add: Iterable[str | Atom] = (),
         remove: Iterable[str | Atom] = (),
-        goal: str | Atom | None = None,
+        goal: str | None = None,
         learn: bool = False,
     ) -> Plan:
         """For the last problem, `after` so many steps of its plan, with changed facts or another goal."""
@@ -103,8 +103,10 @@ class Planner:
                 facts = universe.static.facts | changing
             added, removed = (read_facts(_listed(*each), problem) for each in (("add", add), ("remove", remove)))
             problem = problem._replace(facts=facts - removed | added)
+            if not isinstance(goal, str | None):
+                raise UsageError(f"goal: should be PDDL text, as '(and (on a b) (on b c))' is, not {goal!r:.80}")
             if goal is not None:
-                problem = problem._replace(goal=read_goal(_listed("goal", [goal]), problem))
+                problem = problem._replace(goal=read_goal(Text("goal", goal), problem))
             return self._solve(last.problem, problem, began, learn)
 
     def save(self, path: Place) -> None:
@@ -157,4 +159,4 @@ def _listed(label: str, facts: Iterable[str | Atom]) -> Text:
     try:
         return Text(label, "\n".join(each if isinstance(each, str) else written(each) for each in listed))
     except TypeError:
-        raise UsageError(f"{label}: should be PDDL text, or tuples of names, not {facts!r:.80}") from None
+        raise UsageError(f"{label}: should be PDDL text, or a list of tuples of names, not {facts!r:.80}") from None

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from icarus.commands import RunArgument, stdout_reserved
+from icarus.commands import RunArgument, path_option, stdout_reserved
 
 
 def report(
     run: RunArgument,
-    out: Annotated[Path | None, typer.Option(help="The file.  [default: report.html in the run folder]")] = None,
+    out: Annotated[Path | None, path_option("The file.  [default: report.html in the run folder]")] = None,
     agent: Annotated[list[int] | None, typer.Option(help="An agent to follow.  [default: the first three]")] = None,
     start: Annotated[
         int | None, typer.Option(help="From which step.  [default: so that they end with the last]")

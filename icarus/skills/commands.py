@@ -6,20 +6,18 @@ from typing import Annotated
 
 import typer
 
-from icarus.commands import JsonOption
+from icarus.commands import JsonOption, path_argument, path_option
 from icarus.runtime.errors import printable
 
 app = typer.Typer(help="Learn and recognise movements from files.", no_args_is_help=True, rich_markup_mode=None)
 
-FileArgument = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A hand's positions, as CSV, JSON Lines or Parquet.")
-]
+FileArgument = Annotated[Path, path_argument("FILE", "A hand's positions, as CSV, JSON Lines or Parquet.")]
 
 
 @app.command()
 def learn(
     file: FileArgument,
-    memory: Annotated[Path, typer.Option(help="The memory to create or extend.")],
+    memory: Annotated[Path, path_option("The memory to create or extend.")],
     name: Annotated[str | None, typer.Option(help="The skill.  [default: the column `skill`, or the file's]")] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -35,7 +33,7 @@ def learn(
 
 @app.command()
 def recognise(
-    file: FileArgument, memory: Annotated[Path, typer.Option(help="A saved memory.")], as_json: JsonOption = False
+    file: FileArgument, memory: Annotated[Path, path_option("A saved memory.")], as_json: JsonOption = False
 ) -> None:
     """Name the skill of each movement in a file."""
     from icarus.skills.skills import Skills

@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -21,6 +20,7 @@ from icarus.commands import (
     stdout_reserved,
 )
 from icarus.runtime.errors import Stopped, UsageError
+from icarus.runtime.paths import user_path
 
 if TYPE_CHECKING:
     from icarus.sweeps.results import Sweep
@@ -61,7 +61,7 @@ def sweep(
 def is_sweep(folder: str) -> bool:
     from icarus.runtime.run_folder import SWEEP
 
-    return Path(folder, SWEEP).exists()
+    return (user_path(folder) / SWEEP).exists()
 
 
 def go_on(folder: str, address: str | None, as_json: bool) -> None:

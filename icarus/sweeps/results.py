@@ -15,6 +15,7 @@ from icarus.charts import OURS, literal_text, new_axes
 from icarus.intervals import interval
 from icarus.pages import page, write_csv
 from icarus.runtime.errors import Damaged, UsageError, did_you_mean, printable
+from icarus.runtime.paths import user_path
 from icarus.runtime.storage import Location
 from icarus.settings import Settings
 from icarus.sweeps.grid import Grid, files_of_runs, read_grid
@@ -29,7 +30,7 @@ class Sweep:
     """The runs that are done. Opening one runs no code from it."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder, location = Path(folder), Location.of(folder)
+        self.folder, location = user_path(folder), Location.of(folder)
         self._grid: Grid = read_grid(location)
         self._settings, self._conditions = Settings.read(location), self._grid.conditions()
         self._files = files_of_runs(self.folder)

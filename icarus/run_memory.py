@@ -32,9 +32,9 @@ class OfNoUse(UsageError):
 
 def open_starts(path: Location, bindings: Mapping[str, Binding], worlds: int) -> dict[str, Memory]:
     """By role. Of a team's memories, which have the roles after their name, there must be at least one."""
-    if not (found := _of_roles(path, bindings) if "" not in bindings else {"": path}):
+    if not (found := found_by_role(path, bindings) if "" not in bindings else {"": path}):
         near = path / EXPORT, path.parent / split_role(path.name)[0]
-        hint = next((f"; did you mean {each}?" for each in near if _of_roles(each, bindings)), "")
+        hint = next((f"; did you mean {each}?" for each in near if found_by_role(each, bindings)), "")
         raise UsageError(f"{path}: a team needs memories of this name with @ROLE after it, and there are none{hint}")
     return {
         role: _open_start(own, bindings[role].agent, worlds * bindings[role].agents_per_world)
@@ -42,7 +42,8 @@ def open_starts(path: Location, bindings: Mapping[str, Binding], worlds: int) ->
     }
 
 
-def _of_roles(path: Location, roles: Iterable[str]) -> dict[str, Location]:
+def found_by_role(path: Location, roles: Iterable[str]) -> dict[str, Location]:
+    """The memories of this name that are there."""
     return {role: own for role in roles if (own := path.of_role(role)).exists()}
 
 

@@ -78,11 +78,10 @@ class RunPlan:
     def remembering(self, memory: Location) -> RunPlan:
         """With the saved memory to start from. A team's have the roles after this name."""
         bindings = dict(self.bindings)
-        for role, binding in self.bindings.items():
-            if (own := memory.of_role(role)).exists():
-                bindings[role] = replace(binding, memory=own)
-                if binding.agent.limb or binding.agent.sections.generators:  # others need none of it here
-                    bindings[role] = taught(bindings[role], saved.read(own))
+        for role, own in run_memory.found_by_role(memory, self.bindings).items():
+            bindings[role] = binding = replace(bindings[role], memory=own)
+            if binding.agent.limb or binding.agent.sections.generators:  # others need none of it here
+                bindings[role] = taught(binding, saved.read(own))
         return replace(self, bindings=bindings)
 
     def ships_to(self, run: Location | None) -> bool:

@@ -17,15 +17,13 @@ class Buffer(NamedTuple):
 @inlined
 def take_wanted(buffer: Buffer, wanted: Array, values: Array, agents: range) -> bool:
     """Says whether all that is now held is a number."""
-    held, reads, is_sound = buffer.held, buffer.reads, True
-    for sensor in range(unsigned(held.shape[1])):
+    held, reads, sensors = buffer.held, buffer.reads, unsigned(buffer.held.shape[1])
+    for sensor in range(sensors):
         word, bit = wanted[sensor // np.uint64(64)], np.uint64(1) << sensor % np.uint64(64)
         for agent in agents:
-            reads[agent, sensor] = is_wanted = word[agent] & bit != 0
-            value, old = values[agent, sensor], held[agent, sensor]
-            held[agent, sensor] = value = value if is_wanted else old
-            is_sound &= value == value
-    return is_sound
+            reads[agent, sensor] = word[agent] & bit != 0
+    start, stop = agents.start, agents.stop
+    return take_readings(reads[start:stop].reshape(-1), values[start:stop].reshape(-1), held[start:stop].reshape(-1))
 
 
 @kernel

@@ -104,7 +104,9 @@ def check_literals(
     for slot in range(len(watch.test)):
         test = watch.test[slot]
         for agent in agents:
-            known[agent], holds[agent] = watching[agent], tests[test[agent], agent]
+            holds[agent] = tests[test[agent], agent]
+        for agent in agents:
+            known[agent] = watching[agent]
         for word in range(len(wanted)):
             sensors, read = watch.sensors[slot, word], wanted[word]
             for agent in agents:
@@ -115,4 +117,5 @@ def check_literals(
         for agent in agents:
             held[agent] += increment * (known[agent] & holds[agent])
             checked[agent] += increment * known[agent]
-            still_holds[agent] = max(still_holds[agent], 1.0 * known[agent])
+            # A choice here would become a masked store, which is slow.
+            still_holds[agent] = still_holds[agent] * (1.0 - known[agent]) + known[agent]

@@ -13,10 +13,12 @@ from icarus.actors.sensing.buffer import Buffer, take_wanted
 from icarus.actors.sensing.conditions import check_literals, want_due_literals
 from icarus.actors.sensing.tracking import Tracking
 from icarus.actors.sensing.transitions import best_match, best_successor, drop_state, enter, fetch_statistics
-from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel
+from icarus.runtime.kernels import BLOCK, block_from, inlined, kernel, unsigned
 from icarus.runtime.module import Array
 
 ROUNDS = 4
+_AHEAD = 4
+"""By how many agents the fetching of statistics leads their use."""
 
 
 @kernel
@@ -47,10 +49,9 @@ def run_rounds(
 @inlined
 def _begin_cycle(tracking: Tracking, agents: range, active: Array, first: Array) -> None:
     state, age, steps_to_read = tracking.state, tracking.age, tracking.steps_to_read
-    for agent in agents:
-        if first[agent]:
-            drop_state(tracking, agent)  # nothing is learned across a reset
-            steps_to_read[agent] = 0
+    for agent in tracking.listed[: _list(tracking.listed, agents, first)]:
+        drop_state(tracking, agent)  # nothing is learned across a reset
+        steps_to_read[agent] = 0
     for agent in agents:
         may_read = active[agent] & (steps_to_read[agent] == 0)
         tracking.watching[agent] = may_read & (state[agent] != NO_STATE)
@@ -74,7 +75,7 @@ def _want_what_is_due(tracking: Tracking, agents: range) -> None:
         for agent in agents:
             reads_all = tracking.searching[agent] | (watching[agent] & (not tracking.selective))
             wanted[agent] = everything * np.uint64(reads_all) | successors[agent] * np.uint64(tracking.overdue[agent])
-        if tracking.selective:
+        if tracking.selective and table.actions_need_sensors:
             # An action that is a function of a sensor needs it at every step.
             for agent in agents:
                 wanted[agent] |= table.action_sensors[tracking.state[agent], word] * np.uint64(watching[agent])
@@ -103,13 +104,15 @@ def _check_successors(tracking: Tracking, agents: range) -> None:
         matches = tracking.tests[rival]
         for agent in agents:
             contested[agent] |= tracking.overdue[agent] & matches[agent] & (tracking.state[agent] != np.int16(rival))
-    for agent in agents:
-        if contested[agent]:
+    few = tracking.listed[: _list(tracking.listed, agents, contested)]
+    for turn in range(-_AHEAD, len(few)):
+        if turn + _AHEAD < len(few):
+            agent = few[turn + _AHEAD]
             fetch_statistics(tracking, agent, tracking.state[agent])
             fetch_statistics(tracking, agent, max(best_match(tracking, agent), 0))
-    for agent in agents:
-        if not contested[agent]:
+        if turn < 0:
             continue
+        agent = few[turn]
         successor = best_successor(tracking, agent, broken[agent])
         if successor != NO_STATE:
             enter(tracking, agent, successor)
@@ -121,12 +124,25 @@ def _check_successors(tracking: Tracking, agents: range) -> None:
 
 @inlined
 def _search(tracking: Tracking, agents: range, active: Array) -> int:
-    for agent in agents:
-        if tracking.searching[agent]:
-            enter(tracking, agent, best_match(tracking, agent))
+    for agent in tracking.listed[: _list(tracking.listed, agents, tracking.searching)]:
+        enter(tracking, agent, best_match(tracking, agent))
     count = 0
     for agent in agents:
-        unmatched = active[agent] & (tracking.state[agent] == NO_STATE)
-        tracking.unmatched[agent] += unmatched
-        count += unmatched
+        count += active[agent] & (tracking.state[agent] == NO_STATE)
+    if count:
+        for agent in agents:
+            tracking.unmatched[agent] += active[agent] & (tracking.state[agent] == NO_STATE)
+    return count
+
+
+@inlined
+def _list(listed: Array, agents: range, flags: Array) -> int:
+    """Lists the flagged agents and counts them. A long loop that skipped the others would still pay for each."""
+    count, is_any = unsigned(0), False
+    for agent in agents:
+        is_any |= flags[agent]
+    if is_any:
+        for agent in agents:
+            listed[count] = agent
+            count += unsigned(flags[agent])
     return count

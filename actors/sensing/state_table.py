@@ -19,6 +19,7 @@ class StateTable(NamedTuple):
     """These two end with one more literal, which is always true and needs no sensor."""
     condition_sensors: Array
     action_sensors: Array
+    actions_need_sensors: bool
     all_sensors: Array
     ranking: Array
     """The states from highest priority to lowest, and in the file's order among equals."""
@@ -45,6 +46,7 @@ def tabulate(agent: Agent, agents: int) -> tuple[StateTable, list[int]]:
         literal_sensors=_words([sensors_of(test) for test in literals], count),
         condition_sensors=_words([sensors_of(state.match) for state in states], count),
         action_sensors=_words([sensors_of(*state.action.parts) for state in states], count),
+        actions_need_sensors=any(sensors_of(*state.action.parts) for state in states),
         all_sensors=_words([(1 << count) - 1], count)[0],
         ranking=np.argsort(-priority, kind="stable").astype(np.uint32),
         priority=priority,

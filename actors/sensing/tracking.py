@@ -10,6 +10,7 @@ from icarus.actors.sensing.durations import Durations, new_durations
 from icarus.actors.sensing.state_table import StateTable
 from icarus.actors.sensing.successors import Successors, new_successors
 from icarus.knowledge.agent import Agent
+from icarus.runtime.kernels import BLOCK
 from icarus.runtime.module import Array
 
 
@@ -47,6 +48,8 @@ class Tracking(NamedTuple):
     """A condition or an effect has failed."""
     contested: Array
     """The state is broken, or it is overdue and another may match."""
+    listed: Array
+    """Room for the agents of one block."""
 
 
 def new_tracking(agent: Agent, table: StateTable, tests: Array) -> Tracking:
@@ -75,6 +78,7 @@ def new_tracking(agent: Agent, table: StateTable, tests: Array) -> Tracking:
         searching=np.zeros(count, bool),
         broken=np.zeros(count, bool),
         contested=np.zeros(count, bool),
+        listed=np.zeros(BLOCK, np.uint64),
     )
 
 

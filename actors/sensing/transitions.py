@@ -80,5 +80,7 @@ def fetch_statistics(tracking: Tracking, agent: int, state: int) -> None:
     """In a large cohort they are not in the cache, and waiting for them one by one would be most of a cycle."""
     prefetch(tracking.conditions.counts, (agent, tracking.table.first_literal[state], 0))
     prefetch(tracking.conditions.counts, (agent, tracking.table.first_literal[state + 1] - 1, 1))
-    prefetch(tracking.durations.moments, (agent, state, 1))
-    prefetch(tracking.successors.counts, (agent, state, state))
+    prefetch(tracking.durations.moments, (agent, state, 0))
+    prefetch(tracking.durations.moments, (agent, state, 2))
+    prefetch(tracking.successors.counts, (agent, state, 0))
+    prefetch(tracking.successors.counts, (agent, state, len(tracking.table.wins_a_tie) - 1))

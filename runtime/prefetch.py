@@ -7,6 +7,11 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from icarus.runtime.kernels import inlined, wide
+from icarus.runtime.module import Array
+
+_NUMBERS_IN_A_LINE = 8
+
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, (i, j))` starts bringing that element into the cache. It is harmless out of bounds."""
@@ -25,3 +30,11 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Any = (lambda *_: None) if numba.config.DISABLE_JIT else intrinsic(_prefetch)
+
+
+@inlined
+def prefetch_run(array: Array, row: tuple[int, ...], numbers: int) -> None:
+    """So many numbers, from the start of the row on."""
+    for offset in range(0, wide(numbers), _NUMBERS_IN_A_LINE):
+        prefetch(array, (*row, offset))
+    prefetch(array, (*row, wide(numbers) - 1))

@@ -5,7 +5,7 @@ from icarus.actors.sensing.foresight import HUGE, KNOWN, MEAN, NEAR, Foresight, 
 from icarus.actors.sensing.kalman import UNREAD, spread
 from icarus.runtime.kernels import called, inlined, kernel, unsigned
 from icarus.runtime.module import Array
-from icarus.runtime.prefetch import prefetch
+from icarus.runtime.prefetch import prefetch, prefetch_run
 
 _AHEAD = 6
 
@@ -42,11 +42,12 @@ def _forecast(foresight: Foresight, states: Array, active: Array, first: Array, 
 
 @inlined
 def _fetch_model(foresight: Foresight, states: Array, agent: int, sensors: int) -> None:
-    state = max(states[agent], 0)
-    prefetch(foresight.dynamics.scatter, (agent, state, 0, 0))
-    for sensor in range(sensors):
-        prefetch(foresight.dynamics.slopes, (agent, state, sensor, 0))
-    prefetch(foresight.dynamics.slopes, (agent, state, sensors - unsigned(1), foresight.dynamics.slopes.shape[3] - 1))
+    dynamics, state = foresight.dynamics, max(states[agent], 0)
+    prefetch_run(dynamics.slopes, (agent, state, 0), sensors * unsigned(dynamics.slopes.shape[3]))
+    prefetch_run(dynamics.scatter, (agent, state, 0), sensors * sensors)
+    prefetch_run(dynamics.jolts, (agent, state), sensors)
+    prefetch(dynamics.weight, (agent, state))
+    prefetch(dynamics.is_curved, (agent, state))
 
 
 @inlined

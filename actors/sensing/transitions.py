@@ -9,7 +9,7 @@ from icarus.actors.sensing.state_table import displaces, row_of
 from icarus.actors.sensing.successors import count_succession, is_likely
 from icarus.actors.sensing.tracking import Tracking
 from icarus.runtime.kernels import inlined
-from icarus.runtime.prefetch import prefetch
+from icarus.runtime.prefetch import prefetch_run
 
 
 @inlined
@@ -78,9 +78,7 @@ def _successor_sensors(tracking: Tracking, agent: int, state: int, word: int) ->
 @inlined
 def fetch_statistics(tracking: Tracking, agent: int, state: int) -> None:
     """In a large cohort they are not in the cache, and waiting for them one by one would be most of a cycle."""
-    prefetch(tracking.conditions.counts, (agent, tracking.table.first_literal[state], 0))
-    prefetch(tracking.conditions.counts, (agent, tracking.table.first_literal[state + 1] - 1, 1))
-    prefetch(tracking.durations.moments, (agent, state, 0))
-    prefetch(tracking.durations.moments, (agent, state, 2))
-    prefetch(tracking.successors.counts, (agent, state, 0))
-    prefetch(tracking.successors.counts, (agent, state, len(tracking.table.wins_a_tie) - 1))
+    first = tracking.table.first_literal
+    prefetch_run(tracking.conditions.counts, (agent, first[state]), 2 * (first[state + 1] - first[state]))
+    prefetch_run(tracking.durations.moments, (agent, state), 3)
+    prefetch_run(tracking.successors.counts, (agent, state), len(tracking.table.wins_a_tie))

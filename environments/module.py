@@ -196,6 +196,8 @@ class EnvironmentModule(Module):
 
     def _worlds_of(self, flags: Array) -> Array:
         """Flags each world that has a flagged agent."""
+        if self._binding.agents_per_world == 1:
+            return flags
         return np.asarray(flags.reshape(len(self._cohort.worlds), -1).any(axis=1))
 
     def _begin_episodes(self, worlds: Array) -> None:

@@ -10,8 +10,8 @@ from icarus.environments.module import joined
 from icarus.run_plan import RunPlan
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import at_step, blaming
+from icarus.runtime.garbage import collecting_seldom
 from icarus.runtime.graph import Table
-from icarus.runtime.host import collecting_seldom
 from icarus.runtime.module import Array, Cohort, Module
 from icarus.runtime.roles import by_role, of_role, split_role
 from icarus.runtime.routes import Routes, Seat

@@ -36,6 +36,7 @@ from icarus.planning import commands as planning_commands
 from icarus.reporting import commands as report_commands
 from icarus.runtime import user_code
 from icarus.runtime.errors import IcarusError, RunFailed, Stopped, UsageError
+from icarus.runtime.garbage import collecting_seldom
 from icarus.runtime.layouts import Layout
 from icarus.skills import commands as skill_commands
 from icarus.summaries import print_summary
@@ -207,7 +208,8 @@ def main() -> None:
     except FileNotFoundError:
         sys.exit("error: the current folder has been deleted; change to another")
     try:
-        app(prog_name="icarus")
+        with collecting_seldom():
+            app(prog_name="icarus")
     except IcarusError as error:
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, RunFailed) and error.folder:

@@ -1,6 +1,5 @@
 """A host runs some modules for some cohorts, or a shard. The three layouts differ only in who gets which."""
 
-import gc
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +11,7 @@ from structlog.typing import FilteringBoundLogger
 
 from icarus.runtime.checkpoints import Checkpoints, Part
 from icarus.runtime.errors import IcarusError, PeerLost, at_step, blaming
+from icarus.runtime.garbage import collecting_seldom
 from icarus.runtime.graph import Phase, Table
 from icarus.runtime.job import Job, Placement
 from icarus.runtime.logs import flush_output, open_log
@@ -83,8 +83,9 @@ class Host:
             self._switchboard = Switchboard(self._node, b"%d %b" % (self.generation, job.secret), incoming, outgoing)
             self._cleanup.callback(self._mailbox.close)
             self._cleanup.callback(self._switchboard.close)
-        for seat in self._seats:
-            self._start_module(seat)
+        with collecting_seldom():
+            for seat in self._seats:
+                self._start_module(seat)
         self._pacemakers = {seat: cast(Pacemaker, self._modules[seat]) for seat in pacing}
         if self._mailbox and job.is_real_time and pacing:
             self._mailbox.timekeeper = cast(Timekeeper, self._modules[pacing[0]])
@@ -250,14 +251,3 @@ class Host:
         except IcarusError as error:
             self._logs[seat].error("failed", error=str(error))
             raise
-
-
-@contextmanager
-def collecting_seldom() -> Iterator[None]:
-    """A batch is thousands of small objects, which Python would otherwise search for cycles many times a tick."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(thresholds[0] and max(thresholds[0], 200_000), max(thresholds[1], 50))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

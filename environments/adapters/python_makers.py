@@ -1,6 +1,7 @@
 """Makes the environments of Gymnasium, of PettingZoo and of the user's own classes, inside their wrappers."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,9 @@ def of_gymnasium(agent: Agent) -> Maker:
     section = agent.sections.environment
     with agent.file.at("environment", "gymnasium"):
         spec = _find_spec(str(section.gymnasium), agent.file.folder)
-    # The adapter checks what matters itself, with messages that name the agent and the step.
-    make = (
-        partial(gymnasium.make_vec, spec) if section.vector else partial(gymnasium.make, spec, disable_env_checker=True)
-    )
+    # The adapter checks what matters itself, with messages that name the agent and the step, and always resets first.
+    unchecked = replace(spec, order_enforce=False, disable_env_checker=True)
+    make = partial(gymnasium.make_vec, spec) if section.vector else partial(gymnasium.make, unchecked)
     return _adapted(agent, partial(_made, make, spec.id), is_vector=section.vector)
 
 

@@ -29,5 +29,6 @@ def run_once(plan: RunPlan, goes_on: Callable[[], bool]) -> bytes | None:
         found = figures(bench.totals()) | {"seconds": seconds}
     table = bench.table_of_episodes()
     metadata = {"format": str(FORMAT), "figures": json.dumps(found)}
-    pyarrow.parquet.write_table(table.replace_schema_metadata(metadata), content := pyarrow.BufferOutputStream())
+    content = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(table.replace_schema_metadata(metadata), content, use_dictionary=False)
     return bytes(content.getvalue())

@@ -13,6 +13,7 @@ from icarus.environments.ledger import Ledger
 from icarus.environments.messages import Actions, Feedback, Percepts, Readings, Reads, SceneChange
 from icarus.environments.protocol import Outcome
 from icarus.environments.scenes import SceneWatch
+from icarus.environments.spaces import first_outside, refusal
 from icarus.environments.vetting import Vetting
 from icarus.runtime.errors import IcarusError, RunFailed, SimulatorLost
 from icarus.runtime.module import Array, Cohort, Module, Rows, restore_arrays, section_of, shaped
@@ -101,9 +102,9 @@ class EnvironmentModule(Module):
 
     def checked_actions(self, actions: Actions) -> Array:
         values = shaped(actions.values, (self._count, self._space.size), float, "the motor's actions")
-        if self._checks_actions and (row := self._space.first_outside(values, self._active)) is not None:
+        if self._checks_actions and (row := first_outside(self._space, values, self._active)) is not None:
             raise RunFailed(
-                f"the motor's action for agent {self._cohort.agents[row]}: {self._space.refusal(values[row])}"
+                f"the motor's action for agent {self._cohort.agents[row]}: {refusal(self._space, values[row])}"
             )
         return values
 

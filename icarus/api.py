@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from icarus import agents as agent_files
 from icarus.requests import request
-from icarus.result import Result
+from icarus.result import Result, result_of
 from icarus.runtime import cluster
+from icarus.runtime.arguments import checked
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.layouts import Layout
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from icarus.knowledge.agent import Agent
 
 
+@checked
 def run(
     agent: Place,
     *,
@@ -84,9 +86,10 @@ def run(
         from icarus.explaining.animation import render as animate
 
         animate(folder.location.for_users, render, role=next(iter(counts)))
-    return Result.read(folder)
+    return result_of(folder)
 
 
+@checked
 def resume(
     run: Place,
     *,
@@ -126,15 +129,17 @@ def resume(
                 settings.write(location)
                 plan = replace(plan, has_originals=plan.settings == settings)
                 launch(plan, folder, lock, before, progress=progress, detach=detach)
-    return Result.read(folder)
+    return result_of(folder)
 
 
+@checked
 def stop(run: Place) -> Result:
     """Ends a run that is going, from any process, and waits for its last checkpoint."""
     (folder := RunFolder.open(run)).stop_and_wait()
-    return Result.read(folder)
+    return result_of(folder)
 
 
+@checked
 def send(
     run: Place, goal: str, *, agents: Iterable[int] | None = None, priority: float = 1.0, role: str | None = None
 ) -> int:
@@ -147,16 +152,19 @@ def send(
     return send_goal(RunFolder.open(run), goal, agents, priority, role or "")
 
 
+@checked
 def status(run: Place) -> Status:
     """How a run is doing. Any process may ask, at any time."""
     return RunFolder.open(run).status()
 
 
+@checked
 def load(run: Place) -> Result:
     """The results of a run as of its latest checkpoint. It runs no code from the folder."""
-    return Result.read(RunFolder.open(run))
+    return result_of(RunFolder.open(run))
 
 
+@checked
 def check(agent: Place, *, overrides: Mapping[str, Any] | None = None, address: str | None = None) -> dict[str, Any]:
     """Raises UsageError at the first mistake in an agent file, or broken rule of its environment, which it steps.
 
@@ -172,6 +180,7 @@ def check(agent: Place, *, overrides: Mapping[str, Any] | None = None, address: 
     return found.get("") or {"roles": found}
 
 
+@checked
 def new(name: Place, *, template: str | None = None) -> Path:
     """Copies a built-in agent to NAME.toml: `template`, or the one of that name, or else `cartpole`."""
     path = user_path(name if Path(name).suffix == ".toml" else f"{name}.toml")

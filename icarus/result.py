@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from icarus.runtime.checkpoints import Checkpoints
 from icarus.runtime.errors import Damaged, UsageError
@@ -38,30 +38,6 @@ class Result:
     metrics: dict[str, float | None]
     actors: list[dict[str, Any]] = field(repr=False)
     _lineage: dict[int, int] = field(repr=False)
-
-    @classmethod
-    def read(cls, folder: RunFolder) -> Self:
-        folder.refuse_a_sweep()
-        checkpoints = Checkpoints(folder.location)
-        status, step = folder.status(), checkpoints.latest()
-        if step is None:
-            raise UsageError(f"{folder.location}: the run has no checkpoint yet, and so no results")
-        try:
-            by_role, (seconds, lineage, *_) = checkpoints.totals(step), checkpoints.manifest(step)
-        except Damaged as error:
-            raise Damaged(f"{error}; `icarus resume` tries the checkpoints before it") from None
-
-        found = figures(by_role)
-        found["metrics"] |= _punctuality(folder.location, lineage)
-        return cls(
-            folder=folder.location.absolute().for_users,
-            state=status.state,
-            step=step,
-            seconds=seconds,
-            **found,
-            actors=status.actors,
-            _lineage=lineage,
-        )
 
     @cached_property
     def episodes(self) -> pandas.DataFrame:
@@ -119,6 +95,30 @@ class Result:
                 if role := split_role(folder.name)[1]:
                     frames[-1].insert(0, "role", role)
         return pandas.concat(frames, ignore_index=True) if frames else pandas.DataFrame()
+
+
+def result_of(folder: RunFolder) -> Result:
+    folder.refuse_a_sweep()
+    checkpoints = Checkpoints(folder.location)
+    status, step = folder.status(), checkpoints.latest()
+    if step is None:
+        raise UsageError(f"{folder.location}: the run has no checkpoint yet, and so no results")
+    try:
+        by_role, (seconds, lineage, *_) = checkpoints.totals(step), checkpoints.manifest(step)
+    except Damaged as error:
+        raise Damaged(f"{error}; `icarus resume` tries the checkpoints before it") from None
+
+    found = figures(by_role)
+    found["metrics"] |= _punctuality(folder.location, lineage)
+    return Result(
+        folder=folder.location.absolute().for_users,
+        state=status.state,
+        step=step,
+        seconds=seconds,
+        **found,
+        actors=status.actors,
+        _lineage=lineage,
+    )
 
 
 def figures(by_role: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

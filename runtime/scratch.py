@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _LONGEST_PATH = 41
-"""A socket's path has at most 107 bytes, and Ray's folder and names add up to 66."""
+"""A socket's path has at most 107 bytes, and Ray's folder and names add up to 66. Ray also needs it to be UTF-8."""
 
 
 @contextmanager
@@ -22,5 +22,5 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
 
 def new_scratch_folder(parent: Path | None = None) -> Path:
     usual = tempfile.gettempdir()
-    fits = len(os.fsencode(usual)) + len("/icarus-12345678") <= _LONGEST_PATH
+    fits = usual.isprintable() and len(os.fsencode(usual)) + len("/icarus-12345678") <= _LONGEST_PATH
     return Path(tempfile.mkdtemp(prefix="icarus-", dir=parent or (usual if fits else "/tmp")))

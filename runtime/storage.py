@@ -78,9 +78,6 @@ class Location:
 
     @classmethod
     def of(cls, place: Place) -> Self:
-        if not isinstance(place, str | os.PathLike):
-            hint = "a result's run is `result.folder`, and its memory is the file `memory` in that"
-            raise UsageError(f"a path or a URL is needed, not a {type(place).__name__}; {hint}")
         scheme, is_url, rest = os.fspath(place).partition("://")
         if not is_url and scheme.lower().startswith("s3:"):
             raise UsageError(f"{place}: a URL is text with two slashes, as in s3://bucket/folder")

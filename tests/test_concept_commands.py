@@ -188,5 +188,5 @@ def test_a_users_text_stays_text(concepts):
     assert "\x1b" not in concepts("show", "--memory", "m", "--picture", "tree.svg")
     drawn = "".join(xml.etree.ElementTree.parse("tree.svg").getroot().itertext())
     assert texts[0] in drawn and texts[1] in drawn
-    concepts("show", "--memory", "m", "--picture", "tree.png")
-    assert Path("tree.png").read_bytes().startswith(b"\x89PNG")
+    concepts("show", "--memory", "m", "--picture", "new/tree.png")
+    assert Path("new/tree.png").read_bytes().startswith(b"\x89PNG")

@@ -45,8 +45,9 @@ def test_it_can_be_stepped_through_and_browsed(run, browse, width):
     sample.locator("input").fill("14")
     sample.locator(".on").click()
     expected = icarus.explain(folder, step=125)
-    assert sample.locator("h3").inner_text() == expected.title
-    assert sample.locator("dd").all_inner_texts() == [each for own in expected.paragraphs().values() for each in own]
+    title, *lines = str(expected).splitlines()
+    assert sample.locator("h3").inner_text() == title
+    assert sample.locator("dd").all_inner_texts() == [line.strip() for line in lines if line.startswith(" ")]
     assert sample.locator(".world").get_attribute("src") != before
     shown = page.locator(".concept:visible").count()
     page.locator("details.concept:not([open]) > summary").first.click()

@@ -114,11 +114,6 @@ def test_a_bad_option_is_named(run, option):
         run("pole", **option)
 
 
-def test_a_result_is_no_path(run):
-    with pytest.raises(icarus.UsageError, match=r"not a Result; .*`result\.folder`"):
-        icarus.resume(run("pole", steps=1))
-
-
 @pytest.mark.parametrize("name", ["résultats 結果", "~no-such-user"])
 def test_a_folder_may_have_any_name(cli, name):
     done = cli("run", "pole", "--steps", 5, "--layout", "packed", "--out", name)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icarus.actors.messages import NO_STATE
-from icarus.environments.spaces import ActionSpace
+from icarus.environments.spaces import ActionSpace, allows, nearest_to_zero, refusal
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.evaluation import constant_value
 from icarus.runtime.kernels import kernel
@@ -37,10 +37,10 @@ def tabulate(agent: Agent, space: ActionSpace) -> tuple[ActionTable, list[int]]:
             value = constant_value(agent.expressions, node)
             if value is None:
                 table.formulas[row, column] = formulas.setdefault(node, len(formulas))
-                value = space.nearest_to_zero[column]
+                value = nearest_to_zero(space)[column]
             table.constants[row, column] = value
-        if not space.allows(table.constants[row]).all():
-            raise agent.file.mistake(action.place, space.refusal(table.constants[row]))
+        if not allows(space, table.constants[row]).all():
+            raise agent.file.mistake(action.place, refusal(space, table.constants[row]))
     return table, list(formulas)
 
 

@@ -9,6 +9,7 @@ from icarus.actors.motor.actions import look_up, tabulate
 from icarus.actors.motor.execution import Execution
 from icarus.environments.binding import Binding
 from icarus.environments.messages import Actions
+from icarus.environments.spaces import first_outside, nearest_to_zero, refusal
 from icarus.knowledge.evaluation import Evaluator
 from icarus.runtime import kernels
 from icarus.runtime.errors import RunFailed
@@ -31,7 +32,7 @@ class Motor(Module):
         self._evaluator = Evaluator(binding.agent.expressions, count, numbers=formulas) if formulas else None
         self._evaluated = self._evaluator.numbers if self._evaluator else np.zeros((0, 0))
         self._readings_shape = (count, binding.agent.expressions.column_count)
-        self._actions = np.tile(binding.actions.nearest_to_zero, (count, 1))  # a world may get an inactive agent's too
+        self._actions = np.tile(nearest_to_zero(binding.actions), (count, 1))  # a world may get an inactive agent's too
         self._execution = binding.agent.planning and Execution(binding.agent, cohort, plans_aside=binding.plans_aside)
         self._reaching: Reaching | None = None
         if binding.agent.limb:
@@ -114,7 +115,7 @@ class Motor(Module):
 
     def _refuse_outside(self, states: Array, active: Array) -> None:
         agent, space = self.binding.agent, self.binding.actions
-        if (row := space.first_outside(self._actions, active)) is not None:
+        if (row := first_outside(space, self._actions, active)) is not None:
             action = agent.actions[states[row]]
-            cause = f"for agent {self.cohort.agents[row]}, {space.refusal(self._actions[row])}"
+            cause = f"for agent {self.cohort.agents[row]}, {refusal(space, self._actions[row])}"
             raise agent.file.mistake(action.place if action else ("motor",), cause)

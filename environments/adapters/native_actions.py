@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from icarus.environments.adapters.leaves import leaves_of
-from icarus.environments.spaces import ActionSpace
+from icarus.environments.spaces import ActionSpace, joined
 from icarus.runtime.errors import UsageError
 from icarus.runtime.module import Array
 
@@ -16,7 +16,7 @@ class NativeActions:
     def __init__(self, space: Any) -> None:
         self._space, self._leaves = space, list(leaves_of(space))
         parts = [_flat(leaf.space) for leaf in self._leaves]
-        self.flat = ActionSpace.joined(parts)
+        self.flat = joined(parts)
         self._cuts = np.cumsum([0, *(part.size for part in parts)]).tolist()
 
     def each(self, actions: Array) -> Any:

@@ -3,7 +3,6 @@
 import inspect
 import threading
 from collections.abc import Collection, Mapping
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,14 +18,14 @@ from icarus.concepts.learner import Batch, Learner
 from icarus.concepts.outline import DEPTH, as_text, outline
 from icarus.concepts.recognition import recognise
 from icarus.knowledge.concept_options import ACUITY, CUTOFF
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.module import Array
 from icarus.runtime.paths import user_path
+from icarus.runtime.storage import Place
 
 if TYPE_CHECKING:
     import pandas
-
-Place = str | PathLike[str]
 
 
 class Concepts:
@@ -127,10 +126,12 @@ class Concepts:
     def root_of_parts(self) -> Concept | None:
         return self._hierarchy().root_of_parts
 
+    @checked
     def show(self, depth: int = DEPTH) -> str:
         with self._lock:
             return as_text(outline(self._hierarchy(), depth))
 
+    @checked
     def draw(self, path: Place, depth: int = DEPTH) -> None:
         """Writes a picture: SVG, PNG or PDF, by the suffix."""
         from icarus.concepts.picture import draw
@@ -138,12 +139,14 @@ class Concepts:
         with self._lock:
             draw(outline(self._hierarchy(), depth), user_path(path))
 
+    @checked
     def save(self, path: Place) -> None:
         """Replaces the concepts in that memory, and keeps whatever else it holds."""
         with self._lock:
             storage.replace_concepts(user_path(path), self._learner.forest)
 
     @classmethod
+    @checked
     def load(cls, path: Place, target: str = "class", *, agent: int | None = None, **options: Any) -> Self:
         """Of a run with private memories, that of one `agent`, or else all pooled. It runs no code from the file."""
         changed = {name: options.pop(name) for name in ("acuity", "cutoff", "weights") if name in options}

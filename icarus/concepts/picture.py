@@ -1,17 +1,18 @@
 """Draws the top of a hierarchy from left to right. A branch is as thick as its share of the instances."""
 
-import warnings
+import io
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path as Curve
 
+from icarus.charts import literal_text
 from icarus.concepts.outline import Entry
 from icarus.runtime.errors import UsageError
+from icarus.runtime.storage import Location
 
 MAX_LINES = 2_000
 _FORMATS = (".svg", ".png", ".pdf")
@@ -50,14 +51,9 @@ def draw(trees: dict[str, Entry], path: Path) -> None:
     axes.set_axis_off()
     for box, total in boxes:
         _draw_box(axes, box, lefts, total)
-    try:
-        with (
-            matplotlib.rc_context({"svg.fonttype": "none"}),
-            warnings.catch_warnings(action="ignore"),
-        ):  # missing glyphs
-            figure.savefig(path, dpi=130)
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
+    with literal_text():
+        figure.savefig(content := io.BytesIO(), format=path.suffix[1:].lower(), dpi=130)
+    Location.of(path).write(content.getvalue())
 
 
 def _lines(entry: Entry) -> list[str]:

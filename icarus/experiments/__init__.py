@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import UsageError, did_you_mean
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ EXPERIMENTS = {
 REPEATS = 20
 
 
+@checked
 def reproduce(
     name: str,
     *,
@@ -36,7 +38,7 @@ def reproduce(
 
     if name not in EXPERIMENTS:
         raise UsageError(f"there is no experiment {name!r}{did_you_mean(name, EXPERIMENTS)}")
-    if type(repeats) is not int or not 1 <= repeats <= 1_000:
+    if not 1 <= repeats <= 1_000:
         raise UsageError(f"repeats: should be from 1 to 1,000, not {repeats!r}")
     folder = RunFolder.create(None if out is None else Path(out), name)
     findings = Findings(Path(folder.location.path))

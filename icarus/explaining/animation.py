@@ -8,8 +8,10 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from icarus.environments.worlds.canvas import font
-from icarus.explaining.explanation import Explanation, shown
+from icarus.explaining.explanation import Explanation
 from icarus.explaining.replay import Frame, history_of
+from icarus.explaining.wording import shown
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import UsageError, printable
 from icarus.runtime.paths import user_path
 from icarus.runtime.storage import Location, Place
@@ -19,6 +21,7 @@ _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
 _WIDTH, _HEIGHT, _LINE, _LETTERS, _MILLISECONDS = 480, 400, 18, 68, 80
 
 
+@checked
 def render(
     run: Place, file: Place, *, agent: int = 0, start: int | None = None, steps: int = STEPS, role: str | None = None
 ) -> Path:

@@ -9,8 +9,10 @@ from icarus.bench import Bench, by_agent
 from icarus.explaining.explanation import Explanation, choose_role
 from icarus.explaining.replay import history_of
 from icarus.explaining.why_not import with_why_not
+from icarus.explaining.wording import has_acted
 from icarus.requests import request
 from icarus.run_plan import planned_from
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import RunFailed, UsageError
 from icarus.runtime.module import Array, Module
 from icarus.runtime.storage import Location, Place
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     import pandas
 
 
+@checked
 def explain(
     run: Place, *, agent: int = 0, step: int | None = None, why_not: str | None = None, role: str | None = None
 ) -> Explanation:
@@ -32,7 +35,7 @@ def explain(
         if (step := history.last_step(agent) if step is None else index(step)) not in steps:
             raise UsageError(f"step: there is no step {step:,}; those of agent {agent:,} count from 0 to {steps[-1]:,}")
         frames = history.frames(agent, range(step, step + 1))
-        if not (frames and frames[0].explanation.is_active):
+        if not (frames and has_acted(frames[0].explanation)):
             raise UsageError(
                 f"step: agent {agent:,} did not act at step {step:,}: it was between episodes, or had ended"
             )
@@ -46,6 +49,7 @@ class Session:
     It always stands where the agents have chosen their actions for the step `tick`, which the world has yet to take.
     """
 
+    @checked
     def __init__(
         self,
         agent: Place,
@@ -76,6 +80,7 @@ class Session:
     def episodes(self) -> pandas.DataFrame:
         return by_agent(self._bench.table_of_episodes().to_pandas())
 
+    @checked
     def step(self, count: int = 1) -> Self:
         if not self._closing:
             raise UsageError("the session is closed")
@@ -93,11 +98,13 @@ class Session:
             raise
         return self
 
+    @checked
     def explain(self, agent: int = 0, *, why_not: str | None = None, role: str | None = None) -> Explanation:
         role = self._role_of(agent := index(agent), role)
         explanation = Explanation(agent, self.tick, role, self._bench.testimony(role, agent), "session")
         return with_why_not(explanation, self._bench.plan.bindings[role].agent, why_not)
 
+    @checked
     def picture(self, agent: int = 0, *, role: str | None = None) -> Array | None:
         """Of its world, if that can draw itself: rows of red, green and blue."""
         return self._bench.picture(self._role_of(agent, role), agent)

@@ -7,7 +7,8 @@ from itertools import permutations
 import numpy as np
 
 from icarus.actors.sight import Sight
-from icarus.explaining.explanation import Explanation, listed, shown
+from icarus.explaining.explanation import Explanation
+from icarus.explaining.wording import listed, shown
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.columns import Column
 from icarus.knowledge.evaluation import Evaluator

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from icarus import run_memory, tracing
 from icarus.bench import Bench
 from icarus.explaining.explanation import Explanation, choose_role
+from icarus.explaining.wording import has_acted
 from icarus.knowledge.agent import Agent
 from icarus.run_plan import RunPlan, planned, resolved
 from icarus.runtime.checkpoints import Checkpoints
@@ -74,7 +75,7 @@ class History:
             return steps[-1]
         earlier = [steps[start:stop] for start, stop in pairwise([0, *self._ticks])]
         for span in filter(None, [steps[-1:], *reversed(earlier)]):
-            if acted := [now.step for now, _ in self.frames(agent, span) if now.is_active]:
+            if acted := [now.step for now, _ in self.frames(agent, span) if has_acted(now)]:
                 return acted[-1]
         raise UsageError(f"agent: agent {agent:,} never acted")
 

@@ -11,7 +11,8 @@ import numpy as np
 from icarus.actors.messages import News
 from icarus.actors.views import Views
 from icarus.explaining.conditions import Conditions, Held
-from icarus.explaining.explanation import Explanation, shown
+from icarus.explaining.explanation import Explanation
+from icarus.explaining.wording import shown
 from icarus.knowledge.agent import Agent
 from icarus.knowledge.inference import Situation
 from icarus.knowledge.logic import (

@@ -10,10 +10,11 @@ from icarus.actors.memory import saved
 from icarus.actors.memory.tf_tree import TFTree, situation_of
 from icarus.knowledge.examples import Example, check_arities, read_examples, read_state
 from icarus.knowledge.logic import Atom, written
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.paths import user_path
+from icarus.runtime.storage import Place
 
-Place = str | PathLike[str]
 Examples = Place | Iterable[Any]
 
 
@@ -34,6 +35,7 @@ class GoalTree:
         self._tree = train(_read(examples, needs_goals=True))
 
     @classmethod
+    @checked
     def load(cls, memory: Place, name: str | None = None) -> Self:
         """The name may be left out if the memory holds one tree."""
         trees = stored_trees(path := user_path(memory))
@@ -44,6 +46,7 @@ class GoalTree:
         loaded._tree = TFTree.load(trees[next(iter(trees)) if name is None else name])
         return loaded
 
+    @checked
     def save(self, memory: Place, name: str) -> None:
         """Creates or extends the memory. It takes the place of a tree of that name."""
         if not (isinstance(name, str) and name):

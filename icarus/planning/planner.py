@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterable
 from numbers import Integral
-from os import PathLike
 
 from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Cases, Library, fullest
@@ -20,16 +19,18 @@ from icarus.knowledge.pddl.problems import read_facts, read_goal, read_problem
 from icarus.knowledge.pddl.syntax import Text, text_of
 from icarus.knowledge.planning_options import MEMORY_LIMIT, TIME_LIMIT, is_text
 from icarus.planning.plans import Plan
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import UsageError
 from icarus.runtime.paths import user_path
+from icarus.runtime.storage import Place
 
-Place = str | PathLike[str]
 _WORK_TO_LEARN = 5_000_000
 
 
 class Planner:
     """A domain or a problem is a file of PDDL or HDDL, or the text itself. `memory` is a saved one to start from."""
 
+    @checked
     def __init__(
         self,
         domain: Place,
@@ -41,7 +42,7 @@ class Planner:
     ) -> None:
         """The limits are for each problem, in seconds and megabytes. `agent` picks one of a run's private memories."""
         for name, limit in {"time limit": time_limit, "memory limit": memory_limit}.items():
-            if not (isinstance(limit, int | float) and limit > 0):
+            if not limit > 0:
                 raise UsageError(f"the {name} must be a number above 0, not {limit!r}")
         self.time_limit, self.memory_limit = time_limit, memory_limit
         self._solver, self._lock = Solver(read_domain(text_of(domain, "the domain"))), threading.RLock()
@@ -55,7 +56,7 @@ class Planner:
         self._start, self._is_whole = dump, True
         self._given = {} if memory is None else {user_path(memory).resolve(): 0}
         """How many of the lessons each memory has."""
-        self._last: tuple[Plan, Problem] | None = None
+        self._last: Plan | None = None
         self._basis: Problem | None = None
 
     @property
@@ -68,6 +69,7 @@ class Planner:
         if not self.domain.tasks:
             load_kernels(memory=learn or self.cases > 0)
 
+    @checked
     def plan(self, problem: Place, *, learn: bool = False) -> Plan:
         with self._lock:
             self.prepare(learn=learn)
@@ -91,10 +93,10 @@ class Planner:
             self.prepare(learn=learn)
             if self._last is None:
                 raise UsageError("plan first")
-            began, (last, posed) = time.perf_counter(), self._last
+            began, last = time.perf_counter(), self._last
             if not (isinstance(after, Integral) and 0 <= after <= len(last.actions)):
                 raise UsageError(f"after: should be 0 to the last plan's {len(last.actions)} steps, not {after!r}")
-            problem, facts = posed, posed.facts
+            problem, facts = last._posed, last._posed.facts
             if after:
                 universe = Universe(problem)
                 changing = universe.start
@@ -109,6 +111,7 @@ class Planner:
                 problem = problem._replace(goal=read_goal(Text("goal", goal), problem))
             return self._solve(last.problem, problem, began, learn)
 
+    @checked
     def save(self, path: Place) -> None:
         """Adds what it has learned to that memory's cases, so no writer undoes another. One with none gets all."""
         target = user_path(path)
@@ -150,7 +153,7 @@ class Planner:
         actions, self._basis = job.plan, job.basis
         seconds = time.perf_counter() - began
         plan = Plan(label, job.status, job.stage, job.expanded, seconds, job.reason, actions, problem, job.tasks)
-        self._last = plan, problem
+        self._last = plan
         return plan
 
 

@@ -4,14 +4,15 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from icarus.concepts.contents import Memory
+from icarus.concepts.contents import Memory, holdings_of
 from icarus.curves import curve_pictures
 from icarus.explaining.replay import history_of
 from icarus.pages import page
 from icarus.reporting.actors import actor_graph, losses, workloads
 from icarus.reporting.samples import samples
-from icarus.result import Result
+from icarus.result import result_of
 from icarus.run_memory import EXPORT
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import UsageError
 from icarus.runtime.roles import of_role
 from icarus.runtime.run_folder import RunFolder
@@ -21,6 +22,7 @@ from icarus.settings import Settings
 _DEPTH = 3
 
 
+@checked
 def report(
     run: Place,
     *,
@@ -36,7 +38,7 @@ def report(
     location, file = folder.location, folder.location / "report.html" if out is None else Location.of(out)
     if not file.name.lower().endswith((".html", ".htm")):
         raise UsageError(f"{file}: a report's name should end in .html")
-    result, settings = Result.read(folder), Settings.read(location)
+    result, settings = result_of(folder), Settings.read(location)
     with history_of(run, next(iter(settings.agents_by_role)) if role is None else role) as history:
         followed, note = samples(history, agents, start, steps, trust=trust)
     if note:
@@ -57,7 +59,7 @@ def report(
         },
         samples=followed,
         note=note,
-        memory=Memory(saved.for_users, agent=0, depth=_DEPTH) if saved.exists() else None,
+        memory=holdings_of(Memory(saved.for_users, agent=0, depth=_DEPTH)) if saved.exists() else None,
         graph=actor_graph(settings.links, loads, result),
         loads=loads,
         losses=losses(location),

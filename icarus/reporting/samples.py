@@ -12,6 +12,7 @@ from icarus.curves import Picture, data_url, picture
 from icarus.explaining.animation import MAX_STEPS, fitted, window
 from icarus.explaining.explanation import Explanation
 from icarus.explaining.replay import Frame, History
+from icarus.explaining.wording import paragraphs, title
 from icarus.runtime.errors import IcarusError, UsageError, printable
 from icarus.runtime.module import Array
 from icarus.runtime.user_code import distrusting
@@ -59,7 +60,7 @@ def _sample(agent: int, frames: list[Frame]) -> Sample:
         url: number for number, url in enumerate(dict.fromkeys(filter(None, (each.picture for each in frames))))
     }
     steps = [
-        {"title": now.title, "paragraphs": list(now.paragraphs().items()), "picture": pictures.get(url)}
+        {"title": title(now), "paragraphs": list(paragraphs(now).items()), "picture": pictures.get(url)}
         for now, url in frames
     ]
     return Sample(agent, _timeline([each.explanation for each in frames]), steps, list(pictures))

@@ -16,12 +16,13 @@ from icarus.actors.motor.repertoire import Observed
 from icarus.actors.motor.viewer_schemas import Schema, path_of
 from icarus.knowledge.agent_file import AgentFile
 from icarus.knowledge.arm import FARTHEST, ArmSection
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import UsageError, did_you_mean
 from icarus.runtime.module import Array
 from icarus.runtime.paths import user_path
+from icarus.runtime.storage import Place
 from icarus.skills.trajectories import observed, read_trajectories
 
-Place = str | PathLike[str]
 _MOST_STEPS = 1_000_000
 
 
@@ -39,6 +40,7 @@ class Movement(NamedTuple):
 class Skills:
     """Learns movements by watching, recognises them, and practises them on an arm that does as it is told."""
 
+    @checked
     def __init__(self, arm: Mapping[str, Any] | None = None, memory: Place | None = None) -> None:
         """`arm` has the keys of an agent file's [arm]. Only `perform` needs it."""
         if not isinstance(arm, Mapping | None):
@@ -70,6 +72,7 @@ class Skills:
         """The skill whose movements have the most similar shape, wherever, however large and however fast."""
         return self._repertoire().recognised([observed("", trajectory, times)])[0]
 
+    @checked
     def recognise_file(self, file: Place) -> list[str]:
         return self._repertoire().recognised(_movements(file, "?", None))
 
@@ -96,6 +99,7 @@ class Skills:
         self._posture = movement.angles[-1:].copy()
         return movement
 
+    @checked
     def save(self, memory: Place) -> None:
         """Creates or extends the memory. Its practice with this arm is replaced, if this has any."""
         with saved.locked(path := user_path(memory)):

@@ -14,9 +14,10 @@ from icarus.bench import by_agent
 from icarus.charts import OURS, literal_text, new_axes
 from icarus.intervals import interval
 from icarus.pages import page, write_csv
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import Damaged, UsageError, did_you_mean, printable
 from icarus.runtime.paths import user_path
-from icarus.runtime.storage import Location
+from icarus.runtime.storage import Location, Place
 from icarus.settings import Settings
 from icarus.sweeps.grid import Grid, files_of_runs, read_grid
 
@@ -29,7 +30,8 @@ _MOST_PLOTTED, _LETTERS = 200, 70
 class Sweep:
     """The runs that are done. Opening one runs no code from it."""
 
-    def __init__(self, folder: str | Path) -> None:
+    @checked
+    def __init__(self, folder: Place) -> None:
         self.folder, location = user_path(folder), Location.of(folder)
         self._grid: Grid = read_grid(location)
         self._settings, self._conditions = Settings.read(location), self._grid.conditions()

@@ -12,6 +12,7 @@ from icarus.progress import following
 from icarus.requests import request
 from icarus.run_memory import START
 from icarus.runtime import cluster, shipment
+from icarus.runtime.arguments import checked
 from icarus.runtime.errors import Damaged, IcarusError, Stopped, UsageError
 from icarus.runtime.files import write_json
 from icarus.runtime.job import Parcel
@@ -28,6 +29,7 @@ from icarus.sweeps.survey import Survey, spelled_out
 from icarus.sweeps.work import Work, memories_in
 
 
+@checked
 def sweep(
     agent: Place,
     vary: Mapping[str, Iterable[Any]] | None = None,

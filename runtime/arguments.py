@@ -16,6 +16,7 @@ _KINDS: dict[object, tuple[type, str]] = {
     str: (str, "text"),
     PathLike: (PathLike, "a path"),
     Mapping: (Mapping, "a dict"),
+    Callable: (Callable, "a function"),  # type: ignore[dict-item]
     Iterable: (Iterable, "a list"),
 }
 
@@ -50,13 +51,13 @@ def _fits(value: object, hint: Any) -> bool:
 def _in_words(hint: Any) -> str:
     origin = get_origin(hint) or hint
     if origin is Union:
-        return " or ".join(_in_words(each) for each in get_args(hint) if each is not type(None))
+        return ", or ".join(_in_words(each) for each in get_args(hint) if each is not type(None))
     if origin in (Iterable, Mapping) and (item := get_args(hint)[0]) in _KINDS:
         return f"{_KINDS[origin][1]} in which each {'key' if origin is Mapping else 'item'} is {_in_words(item)}"
     return _KINDS[origin][1]
 
 
 def _described(value: object) -> str:
-    if hasattr(value, "folder"):
-        return f"a {type(value).__name__}; its run is its `folder`, and its memory the file `memory` in that"
-    return f"{value!r:.80}"
+    kind, text = type(value).__name__, repr(value)
+    hint = "; the run is `result.folder`, and its memory the file `memory` in that" * (kind in ("Result", "Memory"))
+    return text if len(text) <= 80 and text.isprintable() and not hint else f"a {kind}{hint}"

@@ -5,6 +5,7 @@ from typing import Any
 
 from icarus.runtime.crew import Post
 from icarus.runtime.errors import IcarusError
+from icarus.runtime.garbage import collecting_after
 from icarus.runtime.host import Host, Report
 from icarus.runtime.job import Job
 from icarus.runtime.supervisor import supervise
@@ -43,4 +44,5 @@ class _InlineCrew:
 
 
 def run_inline(job: Job) -> None:
-    supervise(job, _InlineCrew(job), Post(_NODE))
+    with collecting_after():
+        supervise(job, _InlineCrew(job), Post(_NODE))

@@ -43,7 +43,7 @@ def study(foresight: Foresight, agent: int, state: int, reads: Array, held: Arra
         lesson[sensor - len(reads)] = after[sensor] - causes[sensor]
     if dynamics.weight[agent, state] > (_SPAN if sweep == 1 else _SPAN_UNDER_A_BUDGET):
         forget(dynamics, agent, state, 0.9)
-    learn(dynamics, agent, state, causes, lesson, min((_MISFIT / worst) ** 2, 1.0))
+    learn(dynamics, agent, state, causes, lesson, (_MISFIT / max(worst, _MISFIT)) ** 2)
     foresight.habits.practice[agent] += 1 / sweep
     weight = dynamics.weight[agent, state]
     if worst > _MISFIT or weight < _REFITS[0] or int(weight) % _REFITS[1] == 0 or sweep > 1:

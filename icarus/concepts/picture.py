@@ -31,6 +31,8 @@ class _Box(NamedTuple):
 def draw(trees: dict[str, Entry], path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise UsageError(f"{path}: a picture's name must end in one of {', '.join(_FORMATS)}")
+    if path.is_dir():
+        raise UsageError(f"{path}: is a folder")
     boxes: list[tuple[_Box, int]] = []
     bottom = 0.0
     for top in trees.values():

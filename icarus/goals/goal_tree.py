@@ -30,6 +30,7 @@ class Prediction(NamedTuple):
 class GoalTree:
     """A TF-tree, which gives a goal for a state. `str` shows its tree and its rules."""
 
+    @checked
     def __init__(self, examples: Examples) -> None:
         """Learns from a file of JSON Lines, or from dicts, each with `state`, `goal` and perhaps `scenario`."""
         self._tree = train(_read(examples, needs_goals=True))

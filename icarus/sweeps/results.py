@@ -59,6 +59,7 @@ class Sweep:
         """Spent stepping, by all runs together."""
         return float(sum(found["seconds"] for found in self._figures.values()))
 
+    @checked
     def compare(self, metric: str | None = None) -> pandas.DataFrame:
         """For each condition, the mean over its repeats and that mean's 95% interval."""
         metric, numbers = metric or self._grid.metric, np.array(list(self._files), int) // self._grid.repeats

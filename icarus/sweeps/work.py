@@ -11,6 +11,7 @@ from icarus.run_memory import START
 from icarus.run_plan import RunPlan
 from icarus.runtime import shipment
 from icarus.runtime.errors import IcarusError, RunFailed, uncoloured
+from icarus.runtime.garbage import collecting_after
 from icarus.runtime.job import Parcel
 from icarus.runtime.run_folder import RunFolder, Status
 from icarus.runtime.storage import Location
@@ -47,7 +48,8 @@ class Work:
         plan = self.plans[number // self.grid.repeats].open()
         seed = self.grid.seed_of(plan.settings, number % self.grid.repeats)
         try:
-            return run_once(replace(plan, settings=plan.settings.changed(seed=seed)).remembering(memory), goes_on)
+            with collecting_after():
+                return run_once(replace(plan, settings=plan.settings.changed(seed=seed)).remembering(memory), goes_on)
         except IcarusError as error:
             return error
 

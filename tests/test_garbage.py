@@ -1,0 +1,48 @@
+"""What runs leave in the program that has started them."""
+
+import gc
+import weakref
+
+import gymnasium
+import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
+
+import icarus
+from icarus.runtime.garbage import collecting_seldom
+
+ALIVE = weakref.WeakSet()
+
+
+class Entangled(CartPoleEnv):
+    def __init__(self):
+        super().__init__()
+        self.itself = self
+        ALIVE.add(self)
+
+
+gymnasium.register("Entangled-v0", Entangled)
+OPTIONS = {"agents": 3, "steps": 2, "overrides": {"environment.gymnasium": "Entangled-v0"}}
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda: icarus.sweep("cartpole", repeats=10, workers=1, **OPTIONS),
+        lambda: [icarus.run("cartpole", layout="inline", **OPTIONS) for _ in range(10)],
+    ],
+    ids=["sweep", "runs"],
+)
+def test_the_environments_of_finished_runs_are_freed(work):
+    gc.collect()
+    with collecting_seldom():  # as under the command line
+        work()
+        assert len(ALIVE) < 6
+
+
+def test_overlapping_runs_give_the_thresholds_back():
+    usual, first, second = gc.get_threshold(), collecting_seldom(), collecting_seldom()
+    first.__enter__(), second.__enter__()
+    first.__exit__(None, None, None)
+    assert gc.get_threshold() != usual
+    second.__exit__(None, None, None)
+    assert gc.get_threshold() == usual

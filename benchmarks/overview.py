@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import concepts
@@ -63,7 +64,7 @@ def once(arguments: tuple, *, weighs: bool = False) -> tuple[dict, float, int]:
         return json.loads(text) if (text := output.read()).startswith("{") else {}, seconds, peak
 
 
-def row(title: str, *arguments: object, count: str = "", peers: Peers = dict) -> float:
+def row(title: str, *arguments: object, count: str = "", peers: Peers = dict) -> None:
     """Medians of runs that alternate with the peers'. With nothing to `count`, the rate is of whole commands."""
     peak = once(arguments, weighs=True)[2] / 1e6
     runs = [(once(arguments), peers()) for _ in range(options.repeats)]
@@ -71,14 +72,20 @@ def row(title: str, *arguments: object, count: str = "", peers: Peers = dict) ->
     wait = statistics.median(whole - found["seconds"] if count else whole for (found, whole, _), _ in runs)
     ratios = (f"{name} {rate / statistics.median(theirs[name] for _, theirs in runs):.3g}" for name in runs[0][1])
     print_row(title, f"{rate:,.0f}" * bool(count), "; ".join(ratios), f"{wait:.2f}", f"{peak:,.0f}" * (peak > 20))
-    return rate
 
 
-def run(
-    agent: object, layout: str, agents: int, steps: int, *more: object, name: str = "", peers: Peers = dict
-) -> float:
-    arguments = "run", agent, "--layout", layout, "--agents", agents, "--steps", steps, *more, "--out", fresh, "--json"
-    return row(f"{name or f'`{agent}`'}, {agents:,}, `{layout}`", *ICARUS, *arguments, count="agent_steps", peers=peers)
+def running(agent: object, layout: str, agents: int, steps: int) -> tuple:
+    return *ICARUS, "run", agent, "--layout", layout, "--agents", agents, "--steps", steps, "--out", fresh, "--json"
+
+
+def run(agent: object, layout: str, agents: int, steps: int, *, name: str = "", peers: Peers = dict) -> None:
+    title = f"{name or f'`{agent}`'}, {agents:,}, `{layout}`"
+    row(title, *running(agent, layout, agents, steps), count="agent_steps", peers=peers)
+
+
+def one_cohort(agent: str, agents: int, steps: int) -> dict[str, float]:
+    found = once((*running(agent, "packed", agents, steps), "--cohorts", 1))[0]
+    return {"one cohort": found["agent_steps"] / found["seconds"]}
 
 
 def pole_peers(agents: int) -> Peers:
@@ -105,8 +112,7 @@ def reacting() -> None:
         run("pole", layout, agents, steps, peers=pole_peers(agents))
     arguments = "-c", RUN_FROM_PYTHON, "pole", "inline", 1_000, 10_000, fresh
     row("`pole`, 1,000, `inline`, from Python", *arguments, count="agent_steps")
-    one = run("pole", "packed", 100_000, 1_000, "--cohorts", 1, name="`pole` in one cohort")
-    run("pole", "packed", 100_000, 1_000, peers=lambda: pole_peers(100_000)() | {"one cohort": one})
+    run("pole", "packed", 100_000, 1_000, peers=lambda: pole_peers(100_000)() | one_cohort("pole", 100_000, 1_000))
     run("pole", "packed", 1_000_000, 200, peers=pole_peers(1_000_000))
     for agents, steps in ((1, 20_000), (100, 1_000)):
         run("cartpole", "inline", agents, steps, peers=plain_loop(agents, steps))
@@ -121,8 +127,7 @@ def thinking() -> None:
         run(agent, "packed", 1_000, 200)
     run("forager", "inline", 10, 1_000)
     for agents, steps in ((1_000, 500), (10_000, 200)):
-        one = run("forager", "packed", agents, steps, "--cohorts", 1, name="`forager` in one cohort")
-        run("forager", "packed", agents, steps, peers={"one cohort": one}.copy)
+        run("forager", "packed", agents, steps, peers=partial(one_cohort, "forager", agents, steps))
 
 
 def forming_concepts() -> None:

@@ -200,6 +200,7 @@ def new(
     print(f"wrote {path}; run it with: icarus run {shlex.quote(str(path))}")
 
 
+@collecting_seldom()
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal's encoding may lack a user's letters
@@ -208,8 +209,7 @@ def main() -> None:
     except FileNotFoundError:
         sys.exit("error: the current folder has been deleted; change to another")
     try:
-        with collecting_seldom():
-            app(prog_name="icarus")
+        app(prog_name="icarus")
     except IcarusError as error:
         print(f"error: {error}", file=sys.stderr)
         if isinstance(error, RunFailed) and error.folder:

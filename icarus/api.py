@@ -141,7 +141,7 @@ def stop(run: Place) -> Result:
 
 @checked
 def send(
-    run: Place, goal: str, *, agents: Iterable[int] | None = None, priority: float = 1.0, role: str | None = None
+    run: Place, goal: str, *, agents: Iterable[int] | int | None = None, priority: float = 1.0, role: str | None = None
 ) -> int:
     """Posts a goal to these agents of a run that is going, or to all. Returns the step at which they get it.
 

@@ -25,7 +25,7 @@ class Run:
         return await asyncio.to_thread(api.status, self.folder)
 
     async def send(
-        self, goal: str, *, agents: Iterable[int] | None = None, priority: float = 1.0, role: str | None = None
+        self, goal: str, *, agents: Iterable[int] | int | None = None, priority: float = 1.0, role: str | None = None
     ) -> int:
         """Posts a goal to these agents, or to all. Returns the step at which they get it."""
         return await asyncio.to_thread(api.send, self.folder, goal, agents=agents, priority=priority, role=role)

@@ -14,7 +14,7 @@ from icarus.settings import Settings
 from icarus.stored_agent import stored
 
 
-def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | None, priority: float, role: str) -> int:
+def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | int | None, priority: float, role: str) -> int:
     settings = Settings.read(folder.location)
     with stored(folder.location, settings) as request, resolved(*request) as by_role:
         if (agent := by_role.get(role)) is None:
@@ -23,7 +23,7 @@ def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | None, priori
         raise UsageError(f"{agent.file.label}: only an agent that chooses its goals takes one; add a [goals] section")
     if not (isinstance(priority, Real) and agent.motives.section.forget < priority <= MAX_PRIORITY):
         raise UsageError(f"priority: should be above goals.forget and at most {MAX_PRIORITY:g}, not {priority!r}")
-    agents = [agents] if isinstance(agents, Integral) else agents
+    agents = agents if isinstance(agents, Iterable | None) else [agents]
     count, numbers = settings.agents_by_role[role], None if agents is None else list(agents)
     for number in (each for each in numbers or () if not (isinstance(each, Integral) and 0 <= each < count)):
         raise UsageError(f"agents: are numbered from 0 to {count - 1:,}, so there is no {number!r}")

@@ -46,6 +46,7 @@ async def test_a_wrong_goal_is_refused_and_the_run_goes_on():
             ({"goal": "(lid hall)"}, "did you mean 'lit'"),
             ({"goal": "(lit ?room)"}, r"\?room"),
             ({"goal": "(lit hall)", "agents": [1]}, "from 0 to 0, so there is no 1"),
+            ({"goal": "(lit hall)", "agents": 1}, "from 0 to 0, so there is no 1"),
             ({"goal": "(lit hall)", "priority": float("nan")}, "priority"),
         ]:
             with pytest.raises(icarus.UsageError, match=cause):

@@ -1,7 +1,7 @@
 """Sends a goal to the agents of a run that is going."""
 
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Integral
 
 from icarus.knowledge.goals import checked_goal
 from icarus.knowledge.schema import MAX_PRIORITY
@@ -21,7 +21,7 @@ def send_goal(folder: RunFolder, goal: str, agents: Iterable[int] | int | None, 
             raise UsageError(f"role: the run has no role {role!r}{did_you_mean(role, filter(None, by_role))}")
     if not (agent.motives and agent.planning):
         raise UsageError(f"{agent.file.label}: only an agent that chooses its goals takes one; add a [goals] section")
-    if not (isinstance(priority, Real) and agent.motives.section.forget < priority <= MAX_PRIORITY):
+    if not agent.motives.section.forget < priority <= MAX_PRIORITY:
         raise UsageError(f"priority: should be above goals.forget and at most {MAX_PRIORITY:g}, not {priority!r}")
     agents = agents if isinstance(agents, Iterable | None) else [agents]
     count, numbers = settings.agents_by_role[role], None if agents is None else list(agents)

@@ -39,14 +39,14 @@ def tabulate(agent: Agent, agents: int) -> tuple[StateTable, list[int]]:
     stride = int(agent.sections.sensing.learn_priorities)
     priority = np.tile(np.array([state.priority for state in states], float), (agents if stride else 1, 1))
     wins_a_tie = np.tri(len(states), k=-1, dtype=bool) | [[state.successors is not None] for state in states]
-    count = len(agent.sensors)
+    count, of_actions = len(agent.sensors), [sensors_of(*state.action.parts) for state in states]
     table = StateTable(
         first_literal=np.cumsum([0, *(len(state.conditions + state.effects) for state in states)]),
         literal_test=np.array([distinct[test] for test in literals], np.uint32),
         literal_sensors=_words([sensors_of(test) for test in literals], count),
         condition_sensors=_words([sensors_of(state.match) for state in states], count),
-        action_sensors=_words([sensors_of(*state.action.parts) for state in states], count),
-        actions_need_sensors=any(sensors_of(*state.action.parts) for state in states),
+        action_sensors=_words(of_actions, count),
+        actions_need_sensors=any(of_actions),
         all_sensors=_words([(1 << count) - 1], count)[0],
         ranking=np.argsort(-priority, kind="stable").astype(np.uint32),
         priority=priority,

@@ -43,8 +43,6 @@ class Skills:
     @checked
     def __init__(self, arm: Mapping[str, Any] | None = None, memory: Place | None = None) -> None:
         """`arm` has the keys of an agent file's [arm]. Only `perform` needs it."""
-        if not isinstance(arm, Mapping | None):
-            raise UsageError('arm: should be like {"joints": [...]}')
         self._section = None if arm is None else AgentFile("arm", None, dict(arm), ()).checked(ArmSection)
         stored = saved.Memory() if memory is None else saved.read(user_path(memory))
         self._schemas = [Schema(*each) for each in stored.movements]

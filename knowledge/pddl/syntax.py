@@ -38,8 +38,6 @@ class Text(NamedTuple):
 def text_of(source: str | PathLike[str], label: str, folder: Path = Path()) -> Text:
     if is_text(source):
         return Text(label, str(source).removeprefix("\ufeff"))
-    if not isinstance(source, str | PathLike):
-        raise UsageError(f"{label} must be a path or text, not a {type(source).__name__}")
     return Text.of_file(folder / user_path(source))
 
 

@@ -15,6 +15,7 @@ from icarus.agents import BUILT_IN
 from icarus.runtime import embedded_ray
 from icarus.runtime.scratch import scratch_folder
 
+pytest.register_assert_rewrite("support")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.pop("PYTHONUNBUFFERED", None)  # it would hide output that is left in a buffer

@@ -1,19 +1,18 @@
 """Losses and damage on one node. Those that need several are in cluster/."""
 
-import os
 import shutil
-import signal
 import socket
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.chaos import SHARING, assert_undisturbed
-from support.testbed import stepping
+from support.testbed import stepping, wait_for
 
 import icarus
 from icarus.runtime.checkpoints import Checkpoints
@@ -29,21 +28,30 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def test_a_shard_a_cohort_and_the_supervisor_are_killed_in_turn(shared_ray):
+    def manifests():
+        return sorted(Path("out/checkpoints").glob("*/manifest.json"))
+
+    def process_of(module):
+        return psutil.Process(next(each["pid"] for each in actors if each["module"] == module))
+
     with ThreadPoolExecutor() as background:
-        options = {"agents": 4, "overrides": SHARING}
+        options = {"agents": 4, "overrides": SHARING | {"checkpoint.steps": 15}}
         going = background.submit(icarus.run, "sorter", steps=10**9, cohorts=2, layout="packed", out="out", **options)
         try:
-            for generation, module in enumerate(["memory", "sensing", "supervisor"]):
+            for generation, module in enumerate(["memory", "sensing"]):
                 actors = stepping("out", generation).actors
-                if module == "supervisor":  # its last checkpoint is spoilt too
-                    for part in sorted(Path("out/checkpoints").glob("*/manifest.json"))[1:][-1:]:
-                        part.write_text("{")
-                os.kill(next(each["pid"] for each in actors if each["module"] == module), signal.SIGKILL)
-            survivors = stepping("out", 3).actors[:-1]
+                process_of(module).kill()
+            actors = stepping("out", 2).actors
+            wait_for(lambda: len(manifests()) > 2)
+            process_of("supervisor").suspend()  # so that it makes no checkpoint after the one that is spoilt
+            manifests()[-1].write_text("{")
+            process_of("supervisor").kill()
+            survivors = stepping("out", 4).actors[:-1]  # passing over the damage takes a generation too
         finally:
             icarus.stop("out")
     assert [each["pid"] for each in survivors] == [each["pid"] for each in actors[:-1]]
     assert (going.result().state, icarus.status("out").recoveries) == ("stopped", 3)
+    assert "is passed over" in Path("out/logs/supervisor.jsonl").read_text()
     assert_undisturbed("out", "sorter", **options)
 
 

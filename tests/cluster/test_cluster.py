@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support.chaos import SHARING, assert_undisturbed, kill_at_random, options_for
+from support.chaos import SHARING, assert_undisturbed, kill_at_random, options_for, wait_for_an_episode
 from support.testbed import finished, status_of, stepping, wait_for
 
 import icarus
@@ -57,6 +57,7 @@ def test_two_detached_runs_share_the_cluster_and_only_named_files_travel(bed, bu
     for actor in (actor for actor in head.actors() if "Supervisor" in actor.name()):
         actor.kill()  # Ray must start them again, although their launchers are gone
     assert stepping(bucket, generation=1).recoveries == 1
+    wait_for_an_episode(bucket)
     assert icarus.stop(bucket).state == finished(head.icarus("stop", first["folder"]))["state"] == "stopped"
     assert_undisturbed(bucket, "pole", agents=12)
     assert_undisturbed(next(head.disk.glob("runs/*")), EXAMPLES / "thermostat.toml", agents=12)

@@ -23,6 +23,11 @@ def options_for(overrides):
     return [word for key, value in overrides.items() for word in ("--set", f"{key}={json.dumps(value)}")]
 
 
+def wait_for_an_episode(run):
+    """On a busy machine, a run that is stopped at once may have finished none."""
+    wait_for(lambda: icarus.status(run).checkpoint and icarus.load(run).finished_episodes)
+
+
 def assert_undisturbed(run, agent, **options):
     """The table is also read as any other program would, with every file that is there."""
     result = icarus.load(run)
@@ -75,6 +80,7 @@ def kill_at_random(bed, agent, layout, run, seed, kills):
                 actor.kill()
                 break
     stepping(run, generation)
+    wait_for_an_episode(run)
     finished(bed.nodes[0].icarus("stop", run))
     assert finished(launcher)["state"] == "stopped"
     assert_undisturbed(run, agent, agents=12, seed=seed, overrides=overrides)

@@ -258,6 +258,18 @@ def test_a_refused_batch_leaves_all_as_it_was(bad, cause):
     concepts.learn_one({"another": 1.0})
 
 
+def test_attributes_may_have_numbers_for_names():
+    frame = pandas.DataFrame([["red", "round", 7], ["blue", "square", 8]] * 5)
+    concepts = Concepts(target=2, weights={0: 2}).fit(frame[[0, 1]], frame[2])
+    assert concepts.predict(frame[[0, 1]]).tolist() == frame[2].tolist() and concepts.classes_.tolist() == [7, 8]
+    assert concepts.predict_one({1: "square"}, 0) == "blue"
+    assert concepts.predict_many(frame, 0).tolist() == frame[0].tolist()
+    assert concepts.predict_proba_one({0: "red"}, 1)["round"] > 0.5
+    assert concepts.recognise_many(frame, 0).equals(concepts.recognise_many(frame, "0"))
+    with pytest.raises(UsageError, match="the attribute '3'"):
+        concepts.predict_one({0: "red"}, 3)
+
+
 def test_mistakes_in_asking():
     concepts = Concepts()
     assert concepts.predict_one({"a": "x"}) is None and concepts.predict_proba_one({"a": "x"}) == {}

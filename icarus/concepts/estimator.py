@@ -27,6 +27,9 @@ from icarus.runtime.storage import Place
 if TYPE_CHECKING:
     import pandas
 
+Name = str | int
+"""Of an attribute. A dataframe's columns may have numbers for names, which are learned as text."""
+
 
 class Concepts:
     """A hierarchy of concepts that learns without supervision, and can predict any attribute from the others.
@@ -37,10 +40,10 @@ class Concepts:
 
     def __init__(
         self,
-        target: str = "class",
+        target: Name = "class",
         *,
         regression: bool = False,
-        nominal: Collection[str] = (),
+        nominal: Name | Collection[Name] = (),
         weights: Mapping[str, float] | None = None,
         acuity: float = ACUITY,
         cutoff: float = CUTOFF,
@@ -68,22 +71,22 @@ class Concepts:
             self._learner.learn(batch if y is None else self._labelled(batch, column_of(y)))
         return self
 
-    def predict_one(self, x: Record, attribute: str | None = None) -> Any:
+    def predict_one(self, x: Record, attribute: Name | None = None) -> Any:
         """None before anything is learned."""
         return self._predictions([record_of(x)], attribute)[0] if self.count else None
 
-    def predict_proba_one(self, x: Record, attribute: str | None = None) -> dict[Any, float]:
+    def predict_proba_one(self, x: Record, attribute: Name | None = None) -> dict[Any, float]:
         if not self.count:
             return {}
         values, probabilities = self._probabilities([record_of(x)], attribute)
         return dict(zip(values, probabilities[0].tolist(), strict=True))
 
-    def predict_many(self, X: Any, attribute: str | None = None) -> pandas.Series:
+    def predict_many(self, X: Any, attribute: Name | None = None) -> pandas.Series:
         import pandas
 
-        return pandas.Series(self._predictions(unpack(X), attribute), _index(X), name=attribute or self.target)
+        return pandas.Series(self._predictions(unpack(X), attribute), _index(X), name=self._name(attribute))
 
-    def predict_proba_many(self, X: Any, attribute: str | None = None) -> pandas.DataFrame:
+    def predict_proba_many(self, X: Any, attribute: Name | None = None) -> pandas.DataFrame:
         import pandas
 
         values, probabilities = self._probabilities(unpack(X), attribute)
@@ -94,14 +97,14 @@ class Concepts:
         with self._lock:
             return complete(self._learner, record_of(x))
 
-    def recognise_one(self, x: Record, attribute: str | None = None) -> dict[str, Any]:
+    def recognise_one(self, x: Record, attribute: Name | None = None) -> dict[str, Any]:
         """`seen` before?; its `category` and `concept`; and the cost: `inspected`, `levels` and `read`.
 
         With `attribute`, that is hidden, and attention stops as soon as it is sure of it.
         """
         return {name: column.tolist()[0] for name, column in self._recognitions([record_of(x)], attribute).items()}
 
-    def recognise_many(self, X: Any, attribute: str | None = None) -> pandas.DataFrame:
+    def recognise_many(self, X: Any, attribute: Name | None = None) -> pandas.DataFrame:
         import pandas
 
         return pandas.DataFrame(self._recognitions(unpack(X), attribute), _index(X))
@@ -147,11 +150,11 @@ class Concepts:
 
     @classmethod
     @checked
-    def load(cls, path: Place, target: str = "class", *, agent: int | None = None, **options: Any) -> Self:
+    def load(cls, path: Place, target: Name = "class", *, agent: int | None = None, **options: Any) -> Self:
         """Of a run with private memories, that of one `agent`, or else all pooled. It runs no code from the file."""
         changed = {name: options.pop(name) for name in ("acuity", "cutoff", "weights") if name in options}
         forest = storage.open_concepts(user_path(path), agent, **changed)
-        options.setdefault("regression", target in forest.vocabulary.columns)
+        options.setdefault("regression", str(target) in forest.vocabulary.columns)
         concepts = cls(target, acuity=forest.acuity, cutoff=forest.cutoff, weights=forest.vocabulary.weights, **options)
         concepts._learned = Learner(forest, concepts._nominal_names())
         return concepts
@@ -164,7 +167,7 @@ class Concepts:
             before, self._learned = self._learned, None
             try:
                 self.learn_many(X, y)
-                self._learner.refuse_unknown([*self._nominal_names(), *(self.weights or ())])
+                self._learner.refuse_unknown([*self._nominal_names(), *map(str, self.weights or ())])
                 return self
             except UsageError:
                 self._learned = before
@@ -174,7 +177,7 @@ class Concepts:
         with self._lock:
             self.learn_many(X, y)
             for value in () if classes is None or self.regression else np.asarray(classes).tolist():
-                self._learner.forest.vocabulary.feature(self.target, plain(value), learning=True)
+                self._learner.forest.vocabulary.feature(self._name(), plain(value), learning=True)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -195,7 +198,7 @@ class Concepts:
     def classes_(self) -> Array:
         if not self.count or self.regression:
             raise AttributeError("classes_")
-        return _array(self._learner.forest.vocabulary.values(self.target)[0])
+        return _array(self._learner.forest.vocabulary.values(self._name())[0])
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
@@ -244,17 +247,20 @@ class Concepts:
             self._learned = Learner(forest, self._nominal_names())
         return self._learned
 
+    def _name(self, attribute: Name | None = None) -> str:
+        return str(self.target if attribute is None else attribute)
+
     def _nominal_names(self) -> Collection[str]:
-        return [self.nominal] if isinstance(self.nominal, str) else [*map(str, self.nominal)]
+        return [str(self.nominal)] if isinstance(self.nominal, Name) else [*map(str, self.nominal)]
 
     def _hierarchy(self) -> Hierarchy:
         return self._learner.hierarchy()
 
     def _expect_labels(self) -> None:
         if self.regression:
-            self._learner.forest.vocabulary.fractional.add(self.target)
+            self._learner.forest.vocabulary.fractional.add(self._name())
         else:
-            self._learner.nominal.add(self.target)
+            self._learner.nominal.add(self._name())
 
     def _labelled(self, batch: Batch, labels: Any) -> Batch:
         count = len(batch) if isinstance(batch, list) else batch[0]
@@ -266,16 +272,16 @@ class Concepts:
         if isinstance(batch, list):
             values = labels.tolist() if isinstance(labels, np.ndarray) else labels.to_pylist()
             return [{**record, self.target: label} for record, label in zip(batch, values, strict=True)]
-        return count, {**batch[1], self.target: labels}
+        return count, {**batch[1], self._name(): labels}
 
-    def _predictions(self, batch: Batch, attribute: str | None) -> list[Any]:
+    def _predictions(self, batch: Batch, attribute: Name | None) -> list[Any]:
         with self._lock:
-            pieces = self._learner.recall(batch, attribute or self.target, self.attention)
+            pieces = self._learner.recall(batch, self._name(attribute), self.attention)
             return [value for guesses in pieces for value in guesses.values]
 
-    def _probabilities(self, batch: Batch, attribute: str | None) -> tuple[list[Any], Array]:
+    def _probabilities(self, batch: Batch, attribute: Name | None) -> tuple[list[Any], Array]:
         with self._lock:
-            learner, attribute = self._learner, attribute or self.target
+            learner, attribute = self._learner, self._name(attribute)
             if learner.is_numeric(attribute):
                 raise UsageError(
                     f"{attribute!r} is numeric; to get probabilities, name it in `nominal` before learning"
@@ -284,9 +290,9 @@ class Concepts:
             pieces = [guesses.probabilities for guesses in learner.recall(batch, attribute, self.attention)]
             return values, np.concatenate([np.zeros((0, len(values))), *pieces])
 
-    def _recognitions(self, batch: Batch, attribute: str | None) -> dict[str, Array]:
+    def _recognitions(self, batch: Batch, attribute: Name | None) -> dict[str, Array]:
         with self._lock:
-            return recognise(self._learner, batch, attribute, self.attention)
+            return recognise(self._learner, batch, None if attribute is None else str(attribute), self.attention)
 
 
 def _index(data: Any) -> Any:

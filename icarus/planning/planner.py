@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Iterable
-from numbers import Integral
 
 from icarus.actors.memory import saved
 from icarus.actors.memory.cases import Cases, Library, fullest
@@ -79,6 +78,7 @@ class Planner:
             label = text.label if is_text(problem) else str(problem)
             return self._solve(label, read_problem(text, self.domain), began, learn)
 
+    @checked
     def replan(
         self,
         *,
@@ -94,7 +94,7 @@ class Planner:
             if self._last is None:
                 raise UsageError("plan first")
             began, last = time.perf_counter(), self._last
-            if not (isinstance(after, Integral) and 0 <= after <= len(last.actions)):
+            if not 0 <= after <= len(last.actions):
                 raise UsageError(f"after: should be 0 to the last plan's {len(last.actions)} steps, not {after!r}")
             problem, facts = last._posed, last._posed.facts
             if after:
@@ -105,8 +105,6 @@ class Planner:
                 facts = universe.static.facts | changing
             added, removed = (read_facts(_listed(*each), problem) for each in (("add", add), ("remove", remove)))
             problem = problem._replace(facts=facts - removed | added)
-            if not isinstance(goal, str | None):
-                raise UsageError(f"goal: should be PDDL text, as '(and (on a b) (on b c))' is, not {goal!r:.80}")
             if goal is not None:
                 problem = problem._replace(goal=read_goal(Text("goal", goal), problem))
             return self._solve(last.problem, problem, began, learn)

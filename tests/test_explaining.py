@@ -163,14 +163,16 @@ def test_the_last_step_of_an_agent_that_ends_before_its_world(run, write_agent):
 def test_a_goal_that_was_sent_is_replayed(run, monkeypatch, tick):
     """The checkpoint that holds the order may have been thinned away."""
     from icarus.runtime.supervisor import _Supervisor
+    from icarus.runtime.watch import Watch
 
     def send(folder):
         order = {"format": 1, "module": "goals", "goal": "(holding a)", "agents": None, "priority": 50}
         (folder / "orders").mkdir()
         (folder / "orders/new-1.json").write_text(json.dumps(order))
 
-    cuts = iter([tick, 40])
-    monkeypatch.setattr(_Supervisor, "_next_cut", lambda *_: next(cuts))
+    cuts = iter([tick])
+    monkeypatch.setattr(_Supervisor, "_next_cut", lambda *_: next(cuts, 40))
+    monkeypatch.setattr(Watch, "_is_asked_to_pause", lambda _: False)  # a slow machine would deliver it sooner
     folder = run("firefighter", steps=40, on_start=send).folder
     assert "by a message from outside" in str(icarus.explain(folder, step=tick))
     shutil.rmtree(folder / "checkpoints" / f"{tick:012}")

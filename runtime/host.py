@@ -84,7 +84,9 @@ class Host:
             self._cleanup.callback(self._mailbox.close)
             self._cleanup.callback(self._switchboard.close)
         with collecting_seldom():
-            for seat in self._seats:
+            # Every second cohort begins halfway, so that in a first run two of them compile different kernels at once.
+            first = self._seats[0].number % 2 * len(self._seats) // 2
+            for seat in self._seats[first:] + self._seats[:first]:
                 self._start_module(seat)
         self._pacemakers = {seat: cast(Pacemaker, self._modules[seat]) for seat in pacing}
         if self._mailbox and job.is_real_time and pacing:

@@ -2,12 +2,9 @@
 
 import gc
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SECONDS_TO_GROW_OLD = 2.0
-"""With those thresholds, nothing reaches the oldest generation sooner. Searching that takes a tenth of a second."""
 _lock, _usual = threading.Lock(), list[tuple[int, int, int]]()
 """The thresholds that each block under way has found. Only the first's are the program's own."""
 
@@ -28,7 +25,15 @@ def collecting_seldom() -> Iterator[None]:
 @contextmanager
 def collecting_after() -> Iterator[None]:
     """For a whole run. Its environments may hold much memory in few objects, which Python would not notice."""
-    began = time.monotonic()
-    with collecting_seldom():
-        yield
-    gc.collect(1 if time.monotonic() - began < _SECONDS_TO_GROW_OLD else 2)
+    before, generation = _promotions(), 2
+    try:
+        with collecting_seldom():
+            yield
+        generation = 1 if _promotions() == before else 2  # searching the oldest takes a tenth of a second
+    finally:
+        gc.collect(generation)  # a failure still holds its own run, but no longer those before
+
+
+def _promotions() -> int:
+    """How often objects have been moved to the oldest generation."""
+    return sum(each["collections"] for each in gc.get_stats()[1:])

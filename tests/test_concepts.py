@@ -266,6 +266,13 @@ def test_attributes_may_have_numbers_for_names():
     assert concepts.predict_many(frame, 0).tolist() == frame[0].tolist()
     assert concepts.predict_proba_one({0: "red"}, 1)["round"] > 0.5
     assert concepts.recognise_many(frame, 0).equals(concepts.recognise_many(frame, "0"))
+    assert concepts.predict_one({0: "red", 1: "square"}, 0) == "blue"
+    assert concepts.complete_one({0: "green", 1: "round"}) == {0: "green", 1: "round", "2": 7}
+    for target, key in ((2, "2"), ("2", 2)):
+        assert Concepts(target).fit([{key: "old"}], ["new"]).root.values == {"2": {"new": 1}}
+    assert Concepts(nominal=np.int64(2)).fit(frame).predict_proba_one({0: "red"}, 2).keys() == {7, 8}
+    with pytest.raises(UsageError, match="two columns have the name '2'"):
+        Concepts().fit(pandas.DataFrame([[1, 2]], columns=[2, "2"]))
     with pytest.raises(UsageError, match="the attribute '3'"):
         concepts.predict_one({0: "red"}, 3)
 

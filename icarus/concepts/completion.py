@@ -26,9 +26,9 @@ def complete(learner: Learner, record: Record) -> dict[Any, Any]:
         whole = {name: value for name, value in given.items() if not is_missing(value)}
         if rows["leaf"][row] == NONE:
             return whole
-        leaf = Concept(hierarchy, int(rows["leaf"][row]))
+        leaf, known = Concept(hierarchy, int(rows["leaf"][row])), {PARTS_KEY, *map(str, whole)}
         for name, value in (leaf if role == NONE else Concept(hierarchy, role)).prototype().items():
-            if name != PARTS_KEY and name not in whole and stem(name) not in whole:
+            if name not in known and stem(name) not in known:
                 whole[name] = value if rows["object"][row] < 0 or isinstance(value, set) else recalled(name)
         parts, taken, part = [], set(), rows["first_part"][row]
         for each in parts_of(given):

@@ -61,7 +61,7 @@ class Concepts:
                 x = record_of(x)
             if y is not None:
                 self._expect_labels()
-                x = {**x, self.target: y}
+                x = _with_label(x, self._name(), y)
             learner.learn_record(x)
 
     def learn_many(self, X: Any, y: Any = None) -> Self:
@@ -251,7 +251,7 @@ class Concepts:
         return str(self.target if attribute is None else attribute)
 
     def _nominal_names(self) -> Collection[str]:
-        return [str(self.nominal)] if isinstance(self.nominal, Name) else [*map(str, self.nominal)]
+        return [str(self.nominal)] if isinstance(self.nominal, Name | np.integer) else [*map(str, self.nominal)]
 
     def _hierarchy(self) -> Hierarchy:
         return self._learner.hierarchy()
@@ -271,7 +271,7 @@ class Concepts:
         self._expect_labels()
         if isinstance(batch, list):
             values = labels.tolist() if isinstance(labels, np.ndarray) else labels.to_pylist()
-            return [{**record, self.target: label} for record, label in zip(batch, values, strict=True)]
+            return [_with_label(record, self._name(), label) for record, label in zip(batch, values, strict=True)]
         return count, {**batch[1], self._name(): labels}
 
     def _predictions(self, batch: Batch, attribute: Name | None) -> list[Any]:
@@ -293,6 +293,13 @@ class Concepts:
     def _recognitions(self, batch: Batch, attribute: Name | None) -> dict[str, Array]:
         with self._lock:
             return recognise(self._learner, batch, None if attribute is None else str(attribute), self.attention)
+
+
+def _with_label(record: Record, name: str, label: Any) -> Record:
+    labelled: dict[Any, Any] = {**record, name: label}
+    if name.isdecimal():
+        labelled.pop(int(name), None)
+    return labelled
 
 
 def _index(data: Any) -> Any:

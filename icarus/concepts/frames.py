@@ -90,7 +90,7 @@ def as_records(count: int, columns: Columns) -> Iterator[Record]:
 
 
 def _named(names: list[Any], columns: list[Any]) -> Columns:
-    named = dict(zip(map(str, names), columns, strict=True))
+    named = dict(zip(names := list(map(str, names)), columns, strict=True))
     if len(named) < len(names):
         raise UsageError(f"two columns have the name {next(name for name in named if names.count(name) != 1)!r}")
     return named

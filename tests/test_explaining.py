@@ -173,7 +173,7 @@ def test_a_goal_that_was_sent_is_replayed(run, monkeypatch, tick):
     cuts = iter([tick])
     monkeypatch.setattr(_Supervisor, "_next_cut", lambda *_: next(cuts, 40))
     monkeypatch.setattr(Watch, "_is_asked_to_pause", lambda _: False)  # a slow machine would deliver it sooner
-    folder = run("firefighter", steps=40, on_start=send).folder
+    folder = run("firefighter", steps=40, on_start=send, overrides={"checkpoint.seconds": 600}).folder
     assert "by a message from outside" in str(icarus.explain(folder, step=tick))
     shutil.rmtree(folder / "checkpoints" / f"{tick:012}")
     assert "by a message from outside" in str(icarus.explain(folder, step=tick))

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.chaos import SHARING, assert_undisturbed
+from support.chaos import SHARING, assert_undisturbed, wait_for_an_episode
 from support.testbed import stepping, wait_for
 
 import icarus
@@ -47,6 +47,7 @@ def test_a_shard_a_cohort_and_the_supervisor_are_killed_in_turn(shared_ray):
             manifests()[-1].write_text("{")
             process_of("supervisor").kill()
             survivors = stepping("out", 4).actors[:-1]  # passing over the damage takes a generation too
+            wait_for_an_episode("out")
         finally:
             icarus.stop("out")
     assert [each["pid"] for each in survivors] == [each["pid"] for each in actors[:-1]]

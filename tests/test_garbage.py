@@ -55,7 +55,7 @@ def test_the_environments_of_finished_runs_are_freed(work):
     gc.collect()
     with collecting_seldom():  # as under the command line
         work()
-        assert len(ALIVE) < 9
+        assert len(ALIVE) < 6
 
 
 def test_overlapping_runs_give_the_thresholds_back():
